@@ -1,0 +1,4 @@
+from .decoding import Recording as Recording
+from .framing import Analysis as Analysis
+from .framing import Framing as Framing
+from .waveform import Waveform as Waveform

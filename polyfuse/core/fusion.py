@@ -1,0 +1,77 @@
+"""Fits a combiner, and picks its threshold from output that it was not fitted to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.components import Combiner
+from polyfuse.core.decision import Winners
+from polyfuse.core.opinions import Opinions, TuningData
+from polyfuse.core.outcomes import Outcome
+from polyfuse.core.parts import Part
+from polyfuse.core.thresholds import Goal
+
+#: The fold of a sample that overlaps two folds, and so is never held out.
+NO_FOLD = -1
+
+# Opinions (members x samples x classes) that a combiner is given at once.
+_BATCH = 2**20
+
+
+@dataclass(frozen=True)
+class Fusion:
+    """A fitted combiner."""
+
+    part: Part[Combiner]
+    combiner: Combiner
+
+    @classmethod
+    def fit(cls, part: Part[Combiner], data: TuningData) -> "Fusion":
+        with part.blamed():
+            combiner = part.new()
+            combiner.fit(data)
+        return cls(part, combiner)
+
+    def support(self, opinions: Opinions) -> Floats:
+        """Return samples x classes, working in batches of bounded size."""
+        step = max(_BATCH // (len(opinions.features) * len(opinions.classes)), 1)
+        batches = (opinions.take(slice(at, at + step)) for at in range(0, len(opinions), step))
+        return np.concatenate([self._support(batch) for batch in batches], dtype=np.float64)
+
+    def winners(self, opinions: Opinions) -> Winners:
+        """Apply the decision rule to the combiner's support."""
+        support = self.support(opinions)
+        return Winners.of(support, opinions.mean_probabilities(), self.combiner.strict)
+
+    def _support(self, opinions: Opinions) -> Floats:
+        with self.part.blamed():
+            shape = (len(opinions), len(opinions.classes))
+            return self.part.checked(self.combiner.support(opinions), shape, "support")
+
+
+def tune_fusion(
+    part: Part[Combiner], correspondency: str, data: TuningData, folds: Ints, goal: Goal
+) -> tuple[Fusion, Outcome]:
+    """Fit a combiner to all the data, and return it with its threshold and held-out decisions."""
+    fusion, winners = Fusion.fit(part, data), out_of_fold(part, data, folds)
+    truth = data.truth[folds != NO_FOLD]
+    with part.blamed():
+        members = len(data.opinions.features)
+        candidates = np.asarray(fusion.combiner.thresholds(winners.top, members), dtype=float)
+    threshold = goal.choose(winners, truth, candidates)
+    return fusion, Outcome(
+        part.name, "fusion", correspondency, winners, truth, threshold, candidates
+    )
+
+
+def out_of_fold(part: Part[Combiner], data: TuningData, folds: Ints) -> Winners:
+    """Decide each sample that has a fold with a combiner fitted to the other folds."""
+    best, top = np.zeros(len(folds), dtype=np.int64), np.zeros(len(folds))
+    in_a_fold = folds != NO_FOLD
+    for fold in np.unique(folds[in_a_fold]):
+        held_out = np.flatnonzero(folds == fold)
+        fusion = Fusion.fit(part, data.take(np.flatnonzero(in_a_fold & (folds != fold))))
+        winners = fusion.winners(data.opinions.take(held_out))
+        best[held_out], top[held_out] = winners.best, winners.top
+    return Winners(best[in_a_fold], top[in_a_fold], part.component.strict)

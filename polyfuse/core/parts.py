@@ -1,0 +1,125 @@
+"""Turns what a user typed into components that are ready to be built."""
+
+import pkgutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from polyfuse.core import settings
+from polyfuse.core.arrays import Floats
+from polyfuse.core.components import Classifier, Combiner, Component, Extractor
+from polyfuse.core.errors import PluginError, PolyfuseError
+from polyfuse.core.keys import key_of, source_key
+from polyfuse.core.registry import Entry, Registry, describe
+from polyfuse.core.syntax import Choice, parse_choice, parse_pair
+
+C_co = TypeVar("C_co", bound=Component, covariant=True)
+
+_BASES = {"extractor": Extractor, "classifier": Classifier, "combiner": Combiner}
+
+
+@dataclass(frozen=True)
+class Part(Generic[C_co]):
+    """A registered component with the value of every setting."""
+
+    entry: Entry
+    component: type[C_co]
+    settings: dict[str, Any]
+
+    @cached_property
+    def name(self) -> str:
+        """The shortest way to type this part: its name and the settings that are not default."""
+        known = settings.declared(self.component)
+        changed = {k: v for k, v in self.settings.items() if v != known[k].default}
+        return str(Choice(self.entry.spec.name, changed))
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of everything that shapes this part's behaviour."""
+        entry = self.entry
+        return key_of(entry.spec.target, entry.version, source_key(self.component), self.settings)
+
+    def new(self) -> C_co:
+        """Build an unfitted component."""
+        with self.blamed():
+            return self.component(**self.settings)
+
+    def fault(self, what: str) -> PluginError:
+        """Make an error that names this part and its package."""
+        return PluginError(f"The {self.entry.kind} '{self.name}' of {self.entry.package} {what}")
+
+    def checked(self, values: Floats, shape: tuple[int, ...], what: str) -> Floats:
+        """Return an array that this part made, if its shape is right and its values finite."""
+        values = np.asarray(values)
+        if values.shape != shape:
+            raise self.fault(f"returned {what} of shape {values.shape}, not {shape}.")
+        if not (np.abs(values) <= np.finfo(np.float32).max).all():
+            raise self.fault(f"returned NaN or infinite {what}.")
+        return values
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Report any stray exception as this part's."""
+        try:
+            yield
+        except PolyfuseError:
+            raise
+        except Exception as error:
+            raise self.fault(f"failed: {describe(error)}") from error
+
+
+@dataclass(frozen=True)
+class Pair:
+    """A classifier with the feature that it looks at."""
+
+    classifier: Part[Classifier]
+    feature: Part[Extractor]
+
+    @property
+    def name(self) -> str:
+        return f"{self.classifier.name}:{self.feature.name}"
+
+
+def load_component(entry: Entry) -> type[Component]:
+    """Import the class behind an entry."""
+    where = f"The {entry.kind} '{entry.spec.name}' of {entry.package}"
+    try:
+        component = pkgutil.resolve_name(entry.spec.target)
+    except (Exception, SystemExit) as error:
+        raise PluginError(f"{where} failed to load: {describe(error)}") from error
+    base = _BASES[entry.kind]
+    if not (isinstance(component, type) and issubclass(component, base)):
+        raise PluginError(f"{where} must be a subclass of polyfuse.core.{base.__name__}.")
+    return component
+
+
+def find_part(registry: Registry, kind: str, choice: Choice | str) -> Part[Any]:
+    """Look a component up and check its settings."""
+    choice = parse_choice(choice) if isinstance(choice, str) else choice
+    entry = registry.find(kind, choice.name)
+    component = load_component(entry)
+    part = Part(entry, component, settings.resolve(component, choice))
+    part.new()  # A constructor may refuse a mix of settings, and should do so before any work.
+    return part
+
+
+def find_pair(registry: Registry, text: str) -> Pair:
+    """Look up both halves of `classifier:feature`."""
+    classifier, feature = parse_pair(text)
+    return Pair(
+        find_part(registry, "classifier", classifier), find_part(registry, "extractor", feature)
+    )
+
+
+def features_of(pairs: Iterable[Pair]) -> list[Part[Extractor]]:
+    """Return the distinct features of some pairs."""
+    return list({pair.feature.name: pair.feature for pair in pairs}.values())
+
+
+def correspondency_name(pairs: Iterable[Pair]) -> str:
+    """Name a set of pairs, the same way in any order."""
+    return " + ".join(sorted(pair.name for pair in pairs))

@@ -1,0 +1,67 @@
+"""Recipes: a correspondency, a combiner and the protocol around them, as a TOML file."""
+
+import os
+import tomllib
+from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import Path
+from typing import Annotated
+
+import msgspec
+
+from polyfuse.core.errors import DataError, PluginError, UsageError
+from polyfuse.core.registry import Registry, describe
+from polyfuse.core.settings import between
+
+
+class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
+    """A TOML table, in which a misspelt key is an error."""
+
+
+class Segments(_Table, frozen=True):
+    """Tune and evaluate on sliding segments of so many frames of a feature."""
+
+    frames: Annotated[int, between(1, 1_000_000)]
+    feature: str
+
+
+class Study(_Table, frozen=True):
+    """What `compare` tries: every classifier on every feature, and these combiners."""
+
+    classifiers: tuple[str, ...] = ()
+    features: tuple[str, ...] = ()
+    combiners: tuple[str, ...] = ()
+
+
+class Recipe(_Table, frozen=True):
+    """The contents of a recipe file. docs/recipes.md explains each key."""
+
+    pairs: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    combiner: str = "mean"
+    rejection_cost: Annotated[float, between(0, 1)] = 0.5
+    folds: Annotated[int, between(2, 20)] = 3
+    frames_per_class: Annotated[int, between(1000, 100_000_000)] = 30_000
+    segments: Segments | None = None
+    study: Study = Study()
+
+
+def load_recipe(registry: Registry, name: str | os.PathLike[str]) -> Recipe:
+    """Read a registered recipe, or the user's own `.toml` file."""
+    is_file = not isinstance(name, str) or name.lower().endswith(".toml")
+    file = Path(name) if is_file else _registered_file(registry, str(name))
+    try:
+        return msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), Recipe)
+    except OSError as error:
+        raise DataError(f"Cannot read the recipe {name}: {error.strerror}.") from None
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise UsageError(f"The recipe {name} is not valid: {error}.") from None
+
+
+def _registered_file(registry: Registry, name: str) -> Traversable:
+    entry = registry.find("recipe", name)
+    package, _, file = entry.spec.target.partition(":")
+    try:
+        return resources.files(package) / file
+    except Exception as error:
+        message = f"The recipe '{name}' of {entry.package} failed to load: {describe(error)}"
+        raise PluginError(message) from error

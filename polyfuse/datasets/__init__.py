@@ -1,0 +1,1 @@
+"""Labelled recordings: folders, manifests and folds."""

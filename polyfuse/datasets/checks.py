@@ -1,0 +1,68 @@
+"""Refuses datasets that would give a wrong or a flattering result, before any work starts."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.samples import Dataset, Sample
+
+
+def require_several_classes(dataset: Dataset) -> None:
+    if len(dataset.classes) < 2:
+        raise DataError(
+            f"{dataset.source} has only one speaker, {dataset.classes[0]}. "
+            "Telling speakers apart takes at least two: add another."
+        )
+
+
+def require_known_classes(dataset: Dataset, classes: Sequence[str]) -> None:
+    if unknown := sorted(set(dataset.classes) - set(classes)):
+        raise DataError(
+            f"{dataset.source} has speakers who are not in the training data: {listing(unknown)}. "
+            "Train on them too, or leave them out."
+        )
+
+
+def require_every_class(dataset: Dataset, classes: Sequence[str]) -> None:
+    if absent := sorted(set(classes) - set(dataset.classes)):
+        raise DataError(
+            f"The tuning data in {dataset.source} has no recordings of {listing(absent)}. "
+            "Add some, or train without tuning data."
+        )
+
+
+def require_one_label_each(dataset: Dataset) -> None:
+    """Refuse the same audio under two speakers."""
+    first: dict[object, Sample] = {}
+    for sample in dataset.samples:
+        other = first.setdefault((sample.digest, sample.start, sample.end), sample)
+        if other.label != sample.label:
+            raise DataError(
+                f"{other.name} ({other.label}) and {sample.name} ({sample.label}) are the same "
+                "recording. Remove the one with the wrong speaker."
+            )
+
+
+def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Sample, Sample] | None:
+    """Return two samples, one from each side, that hold some of the same audio."""
+    by_content = defaultdict(list)
+    for sample in theirs:
+        by_content[sample.digest].append(sample)
+    pairs = ((a, b) for a in ours for b in by_content[a.digest])
+    return next(((a, b) for a, b in pairs if _overlap(a, b)), None)
+
+
+def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
+    """Refuse audio that already played another role, even under a new name."""
+    if shared := first_shared(dataset.samples, seen):
+        ours, theirs = (sample.name for sample in shared)
+        also = "" if ours == theirs else f", as {theirs}"
+        raise DataError(
+            f"{ours} is also in the {role} data{also}, which would flatter the results. "
+            "Use different recordings."
+        )
+
+
+def _overlap(a: Sample, b: Sample) -> bool:
+    return max(a.start, b.start) < min(a.end or math.inf, b.end or math.inf)

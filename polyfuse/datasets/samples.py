@@ -1,0 +1,78 @@
+"""Samples, and sets of them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from polyfuse.core.arrays import Ints
+from polyfuse.core.keys import key_of
+
+
+def as_text(name: Path | str) -> str:
+    """Make a file's name fit to print and store: its bytes need not be UTF-8."""
+    return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A recording, or the stretch of one between two times in seconds."""
+
+    path: Path
+    label: str = ""
+    session: str = ""
+    start: float = 0
+    end: float | None = None
+    #: The role that a manifest gives the sample, if any.
+    split: str = ""
+    #: A hash of the file's bytes, once it is in a `Dataset`.
+    digest: str = ""
+
+    @property
+    def file(self) -> str:
+        return as_text(self.path)
+
+    @property
+    def name(self) -> str:
+        """The path, with any bounds in the form of a media fragment: `talk.wav#t=3,8.5`."""
+        if not self.start and self.end is None:
+            return self.file
+        end = "" if self.end is None else f",{self.end:.10g}"
+        return f"{self.file}#t={self.start:.10g}{end}"
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Labelled samples, in order of label."""
+
+    source: str
+    samples: tuple[Sample, ...]
+
+    def __len__(self) -> int:
+        return len(self.samples)
+
+    @cached_property
+    def classes(self) -> tuple[str, ...]:
+        return tuple(sorted({sample.label for sample in self.samples}))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of content, bounds, labels and sessions. Paths play no part."""
+        return key_of([(s.digest, s.start, s.end, s.label, s.session) for s in self.samples])
+
+    def labels(self, classes: Sequence[str]) -> Ints:
+        """Return each sample's place in `classes`."""
+        places = {name: place for place, name in enumerate(classes)}
+        return np.array([places[sample.label] for sample in self.samples], dtype=np.int64)
+
+    def sessions(self) -> Ints:
+        """Number each sample's session; two speakers never share one."""
+        keys = [(sample.label, sample.session) for sample in self.samples]
+        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+        return np.array([numbers[key] for key in keys])
+
+    def take(self, samples: Iterable[int], source: str | None = None) -> "Dataset":
+        """Return some of the samples."""
+        return Dataset(source or self.source, tuple(self.samples[index] for index in samples))

@@ -1,0 +1,61 @@
+"""Reads delimited text as people save it."""
+
+import glob
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from polyfuse.core.errors import DataError, listing
+
+# DuckDB detects the separator and the line ends. Quoting and comments are fixed, since an
+# apostrophe or a # in a name must not be taken for either.
+_READ = """
+    select * from read_csv(?, header = false, all_varchar = true, null_padding = true, skip = 0,
+        quote = '"', escape = '"', comment = '', hive_partitioning = false, parallel = false)
+"""
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells by lower-case column name. Empty cells are left out."""
+
+    file: Path
+    #: Counted from the first row under the header, less any empty rows.
+    number: int
+    cells: dict[str, str]
+
+    def fault(self, cause: str) -> DataError:
+        return DataError(f"{self.file}, data row {self.number}: {cause}")
+
+
+def read_rows(file: Path, key: str, wanted: Collection[str]) -> list[Row]:
+    """Return the `wanted` cells of each row under the header, which is the row naming `key`."""
+    lines = [[(cell or "").strip() for cell in line] for line in _read(file)]
+    lines = [line for line in lines if any(line)]
+    top = next((at for at, line in enumerate(lines) if key in map(str.lower, line)), None)
+    if top is None:
+        raise DataError(f"{file} has no '{key}' column. Name the columns in a header row.")
+    names = [name.lower() for name in lines[top]]
+    if twice := {name for name in wanted if names.count(name) > 1}:
+        raise DataError(f"{file} has more than one column '{listing(twice)}'. Keep one.")
+    width = max(at for at, name in enumerate(names) if name) + 1
+    rows = []
+    for number, line in enumerate(lines[top + 1 :], start=1):
+        cells = {name: cell for name, cell in zip(names, line, strict=True) if name in wanted}
+        rows.append(Row(file, number, {name: cell for name, cell in cells.items() if cell}))
+        if any(line[width:]):
+            raise rows[-1].fault("it has more cells than the header. Quote text with separators.")
+    return rows
+
+
+def _read(file: Path) -> list[tuple[str | None, ...]]:
+    import duckdb  # Slow to import, and folders do not need it.
+
+    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+    try:
+        with duckdb.connect(config={**offline, "threads": 1}) as reader:
+            return reader.execute(_READ, [glob.escape(str(file.absolute()))]).fetchall()
+    except duckdb.Error as error:
+        cause = re.sub(r"\s+", " ", str(error).split("\n\n")[0])[:200]
+        raise DataError(f"Cannot read {file} as a table ({cause}). Save it as UTF-8 CSV.") from None

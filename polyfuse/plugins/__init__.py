@@ -1,0 +1,52 @@
+"""The built-in parts, offered through the same hooks as anyone else's."""
+
+from polyfuse.core import Spec, hookimpl
+
+_EXTRACTORS = [
+    ("lpc", "Linear predictor coefficients", "lpc:Lpc"),
+    ("lpc-cepstrum", "Cepstrum of the linear predictor's spectrum", "lpc:LpcCepstrum"),
+    ("cepstrum", "Real cepstrum", "cepstrum:Cepstrum"),
+    ("mel-cepstrum", "Mel-frequency cepstral coefficients", "mel_cepstrum:MelCepstrum"),
+]
+_CLASSIFIERS = [
+    ("distance", "Mahalanobis distance between long-term means", "distance:Distance"),
+    ("vq", "Distortion against each class's codebook", "vq:VectorQuantiser"),
+    ("mlp", "A perceptron with one hidden layer, averaged over frames", "mlp:Perceptron"),
+    ("gmm", "A diagonal Gaussian mixture for each class", "gmm:GaussianMixtures"),
+]
+_COMBINERS = [
+    ("mean", "The mean of the members' probabilities", "mean:Mean"),
+    ("gated-pool", "A linear pool whose weights depend on every feature", "gated_pool:GatedPool"),
+    ("switch", "A network picks the one member to believe", "switch:Switch"),
+    ("bayes", "Beliefs from each member's confusion matrix", "bayes:Bayes"),
+    ("dempster-shafer", "Evidence from each member's error rates", "dempster:DempsterShafer"),
+    ("vote", "A majority of the members", "vote:Vote"),
+]
+_RECIPES = [
+    ("default", "Gaussian mixtures on three cepstra, averaged"),
+    ("chen1997", "Chen, Wang and Chi (1997), with the paper's own settings"),
+]
+
+
+@hookimpl
+def polyfuse_extractors() -> list[Spec]:
+    return _specs("features", _EXTRACTORS)
+
+
+@hookimpl
+def polyfuse_classifiers() -> list[Spec]:
+    return _specs("classifiers", _CLASSIFIERS)
+
+
+@hookimpl
+def polyfuse_combiners() -> list[Spec]:
+    return _specs("combiners", _COMBINERS)
+
+
+@hookimpl
+def polyfuse_recipes() -> list[Spec]:
+    return [Spec(name, summary, f"{__name__}.recipes:{name}.toml") for name, summary in _RECIPES]
+
+
+def _specs(folder: str, rows: list[tuple[str, str, str]]) -> list[Spec]:
+    return [Spec(name, summary, f"{__name__}.{folder}.{place}") for name, summary, place in rows]

@@ -1,0 +1,52 @@
+"""Gaussian mixture models (Chen, Wang and Chi, 1997, Eq. 41)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Self
+
+import numpy as np
+
+from polyfuse.core import Floats, FrameClassifier, TrainingData, between, log_sum_exp
+from polyfuse.plugins.classifiers.mixtures import Mixture, improve_mixture, powers, start_mixture
+from polyfuse.plugins.scaling import centre_and_scale
+
+
+@dataclass(kw_only=True)
+class GaussianMixtures(FrameClassifier):
+    """Scores a frame by its log-likelihood under each class's mixture, after standardising.
+
+    Args:
+        components: Diagonal Gaussians in each mixture.
+        steps: EM steps.
+        floor: Added to every variance, as a share of the variance over all classes.
+    """
+
+    components: Annotated[int, between(1, 4096)] = 32
+    steps: Annotated[int, between(0, 1000)] = 10
+    floor: Annotated[float, between(0.0001, 10)] = 0.1
+
+    def least_frames(self) -> int:
+        return self.components
+
+    def fit(self, data: TrainingData) -> Self:
+        self.centre_, self.scale_ = centre_and_scale(data.frames.values)
+        mixtures = [self._fit_one(self._standardised(values)) for values in data.by_class()]
+        self.weights_, self.means_, self.variances_ = map(np.stack, zip(*mixtures, strict=True))
+        vars(self).pop("_coefficients", None)
+        return self
+
+    def score_frames(self, values: Floats) -> Floats:
+        densities = self._coefficients @ powers(self._standardised(values)).T
+        return log_sum_exp(densities, axis=1).T
+
+    @cached_property
+    def _coefficients(self) -> Floats:
+        return Mixture(self.weights_, self.means_, self.variances_).coefficients()
+
+    def _standardised(self, values: Floats) -> Floats:
+        scaled: Floats = (values - self.centre_) / self.scale_
+        return scaled
+
+    def _fit_one(self, values: Floats) -> Mixture:
+        start = start_mixture(values, self.components, self.floor)
+        return improve_mixture(start, values, self.steps, self.floor)

@@ -1,0 +1,28 @@
+"""The real cepstrum."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from polyfuse.audio import Analysis
+from polyfuse.core import Floats
+from polyfuse.plugins.features.framed import FramedFeature
+
+
+@dataclass(kw_only=True)
+class Cepstrum(FramedFeature):
+    """The inverse transform of the log magnitude spectrum: the 1997 paper's CEPS."""
+
+    def coefficients(self, analysis: Analysis) -> Floats:
+        cepstrum: Floats = np.log(analysis.power) @ _basis(analysis.framing.fft_size, self.order)
+        return cepstrum
+
+
+@cache
+def _basis(size: int, order: int) -> Floats:
+    """The rows of an inverse real FFT that are wanted, halved to go from power to magnitude."""
+    bins = np.arange(size // 2 + 1)[:, None]
+    basis = np.cos(2 * np.pi * bins * np.arange(1, order + 1) / size) / size
+    basis[[0, -1]] /= 2
+    return np.asarray(basis, dtype=np.float32)

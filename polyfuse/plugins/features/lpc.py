@@ -1,0 +1,60 @@
+"""Linear prediction by the autocorrelation method, and its cepstrum."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from polyfuse.audio import Analysis
+from polyfuse.core import Floats
+from polyfuse.plugins.features.framed import FramedFeature, Order
+
+
+@dataclass(kw_only=True)
+class Lpc(FramedFeature):
+    """The a[k] that best predict x[t] as the sum of a[k] x[t - k]: the 1997 paper's LPCC."""
+
+    order: Order = 24
+
+    def coefficients(self, analysis: Analysis) -> Floats:
+        return analysis.shared(
+            ("lpc", self.order), lambda: _levinson(_autocorrelation(analysis.frames, self.order))
+        )
+
+
+@dataclass(kw_only=True)
+class LpcCepstrum(Lpc):
+    """The cepstrum of the predictor's all-pole spectrum: the 1997 paper's LPC-CEP."""
+
+    def coefficients(self, analysis: Analysis) -> Floats:
+        predictor = super().coefficients(analysis)
+        # The usual recursion is simplest on k * c[k].
+        k = np.arange(1, self.order + 1)
+        weighted = predictor * k
+        for n in range(1, self.order):
+            weighted[:, n] += np.vecdot(weighted[:, :n], predictor[:, n - 1 :: -1])
+        cepstrum: Floats = weighted / k
+        return cepstrum
+
+
+def _autocorrelation(frames: Floats, order: int) -> Floats:
+    # In float64: the predictor of a band-limited frame magnifies rounding a millionfold.
+    length = frames.shape[1]
+    padded = np.zeros((len(frames), length + order))
+    padded[:, :length] = frames
+    lags: Floats = np.vecdot(sliding_window_view(padded, length, axis=1), padded[:, None, :length])
+    return lags
+
+
+def _levinson(lags: Floats) -> Floats:
+    order = lags.shape[1] - 1
+    predictor = np.zeros((len(lags), order))
+    # A trace of white noise keeps the error positive for pure tones and for silence.
+    error = lags[:, 0] * (1 + 1e-9) + 1e-300
+    for n in range(order):
+        known = predictor[:, :n]
+        reflection = (lags[:, n + 1] - np.vecdot(known, lags[:, n:0:-1])) / error
+        known -= reflection[:, None] * known[:, ::-1]
+        predictor[:, n] = reflection
+        error *= 1 - reflection**2
+    return predictor

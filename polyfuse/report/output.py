@@ -1,0 +1,70 @@
+"""Prints rows as a table, JSON or CSV. Users' text stays text in each."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from rich.cells import cell_len
+
+Row: TypeAlias = Mapping[str, Any]
+
+_PERCENTAGES = {"identification", "substitution", "rejection", "reliability", "accuracy", "eer"}
+# Control characters, and the marks that reverse the direction of the text after them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """Spell out characters that a terminal would obey."""
+    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def print_json(rows: Iterable[Row]) -> None:
+    finite = [{key: _json_value(value) for key, value in row.items()} for row in rows]
+    lines = ",\n".join(json.dumps(row) for row in finite)
+    print(f"[\n{lines}\n]" if finite else "[]")
+
+
+def print_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(map(_csv_value, columns))
+    writer.writerows([_csv_value(row.get(column)) for column in columns] for row in rows)
+
+
+def print_table(rows: Sequence[Row], columns: Sequence[str]) -> None:
+    """Align columns, numbers to the right. Nothing is wrapped or cut, so lines can be searched."""
+    laid_out = [_column(name, [row.get(name) for row in rows]) for name in columns]
+    print("\n".join("  ".join(line).rstrip() for line in zip(*laid_out, strict=True)))
+
+
+def _column(name: str, values: list[Any]) -> list[str]:
+    cells = [plain(name), *(_cell(name, value) for value in values)]
+    lengths = [cell_len(cell) for cell in cells]
+    width = max(lengths)
+    cells.insert(1, "-" * width)
+    gaps = [" " * (width - length) for length in (lengths[0], width, *lengths[1:])]
+    if any(isinstance(value, int | float) for value in values):
+        return [gap + cell for gap, cell in zip(gaps, cells, strict=True)]
+    return [cell + gap for gap, cell in zip(gaps, cells, strict=True)]
+
+
+def _cell(column: str, value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.2f}" if column in _PERCENTAGES or abs(value) >= 100 else f"{value:.4g}"
+    return "" if value is None else plain(str(_json_value(value)))
+
+
+def _json_value(value: Any) -> Any:
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _csv_value(value: Any) -> Any:
+    if not isinstance(value, str):
+        return _json_value(value)
+    # A spreadsheet would run such a cell as a formula. The apostrophe marks it as text.
+    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)

@@ -1,0 +1,42 @@
+"""Finished work, found again by a hash of everything that shaped it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from sqlalchemy import select
+
+from polyfuse.storage import schema
+from polyfuse.storage.chunks import read_chunks, write_chunks
+from polyfuse.storage.database import Store
+from polyfuse.storage.state import pack, unpack
+
+
+class Cache:
+    """With `fresh`, nothing is found, and what is put replaces what was there."""
+
+    def __init__(self, store: Store, fresh: bool = False) -> None:
+        self.store, self.fresh = store, fresh
+
+    def get(self, keys: Iterable[str]) -> dict[str, Any]:
+        """Return the values that are there. A damaged one counts as missing."""
+        if self.fresh or not self.store.exists():
+            return {}
+        table, found = schema.cache, {}
+        with self.store.reading() as connection:
+            query = select(table.c.key, table.c.id).where(table.c.key.in_(list(keys)))
+            for key, owner in connection.execute(query).all():
+                with suppress(ValueError):
+                    found[key] = unpack(read_chunks(connection, schema.cache_chunk, owner))
+        return found
+
+    def put(self, kind: str, classes: Sequence[str], values: Mapping[str, Any]) -> None:
+        """Keep values by key. `classes` says whose data they hold."""
+        packed = {key: pack(value) for key, value in values.items()}
+        with self.store.writing() as connection:
+            for key, data in packed.items():
+                connection.execute(schema.cache.delete().where(schema.cache.c.key == key))
+                row = schema.cache.insert().values(key=key, kind=kind, classes=list(classes))
+                write_chunks(
+                    connection, schema.cache_chunk, connection.execute(row).lastrowid, data
+                )

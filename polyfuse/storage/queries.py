@@ -1,0 +1,139 @@
+"""Reads the documented views. Nothing here imports numpy or a plugin."""
+
+import sqlite3
+import time
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sqlalchemy import ColumnElement, Select, column, func, select, table
+
+from polyfuse.core.errors import UsageError
+from polyfuse.storage.database import Store, driver
+from polyfuse.storage.names import find_model
+
+_READING = {
+    sqlite3.SQLITE_SELECT,
+    sqlite3.SQLITE_READ,
+    sqlite3.SQLITE_FUNCTION,
+    sqlite3.SQLITE_RECURSIVE,
+}
+_VIEWS = "results, thresholds, decisions, models, members, runs and recordings"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A row of the `results` view. Rates are percentages."""
+
+    system: str
+    kind: str
+    correspondency: str
+    title: str | None
+    run: int
+    model: str | None
+    dataset: str
+    split: str
+    unit: str
+    threshold: float
+    eer: float | None
+    identification: float
+    substitution: float
+    rejection: float
+    reliability: float | None
+    accuracy: float
+    samples: int
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """A row of the `models` view."""
+
+    name: str
+    version: int
+    created: str
+    recipe: str | None
+    classes: int
+    combiner: str
+    correspondency: str
+    threshold: float
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The answer to a query."""
+
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+
+    def as_dicts(self) -> list[dict[str, Any]]:
+        return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
+
+
+def read_results(
+    store: Store, run: int | None = None, model: str | None = None, split: str | None = None
+) -> list[Result]:
+    """Return results in the order in which they were made."""
+    wanted = {"run": run, "split": split}
+    filters: list[ColumnElement[bool]] = [
+        column(k) == v for k, v in wanted.items() if v is not None
+    ]
+    with store.reading() as connection:
+        if model is not None:
+            ref = find_model(connection, model)
+            prefix = f"{ref.name}@"
+            same_name = func.substr(column("model"), 1, len(prefix)) == prefix
+            filters.append(column("model") == str(ref) if "@" in model else same_name)
+        query = _view("results", Result).where(*filters).order_by(column("result"))
+        return [Result(*row) for row in connection.execute(query)]
+
+
+def read_models(store: Store) -> list[ModelInfo]:
+    with store.reading() as connection:
+        query = _view("models", ModelInfo).order_by(column("name"), column("version"))
+        return [ModelInfo(*row) for row in connection.execute(query)]
+
+
+def run_query(store: Store, sql: str, seconds: float) -> Rows:
+    """Run one statement that can only read, and only for so long."""
+    with store.reading() as connection:
+        raw, deadline = driver(connection), time.monotonic() + seconds
+        raw.set_authorizer(_allow_reading)
+        raw.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
+        try:
+            cursor = raw.execute(sql)
+            if cursor.description is None:
+                raise UsageError("The query is empty. Try: select * from results")
+            return Rows(_distinct([entry[0] for entry in cursor.description]), cursor.fetchall())
+        except (sqlite3.Error, ValueError, MemoryError) as error:
+            raise _explained(error, seconds, late=time.monotonic() > deadline) from None
+        finally:
+            raw.set_authorizer(None)
+            raw.set_progress_handler(None, 0)
+
+
+def _view(name: str, row: type) -> Select[*tuple[Any, ...]]:
+    return select(*(column(field.name) for field in fields(row))).select_from(table(name))
+
+
+def _allow_reading(action: int, *_: str | None) -> int:
+    return sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+
+
+def _explained(error: Exception, seconds: float, late: bool) -> BaseException:
+    code = getattr(error, "sqlite_errorcode", None)
+    if code == sqlite3.SQLITE_INTERRUPT:
+        # sqlite3 swallows a Ctrl-C that lands in the progress handler.
+        too_slow = UsageError(f"The query took over {seconds:g} s. Narrow it, or raise --timeout.")
+        return too_slow if late else KeyboardInterrupt()
+    if code == sqlite3.SQLITE_AUTH:
+        return UsageError("Queries can only read. Write one SELECT statement.")
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR):
+        return error
+    return UsageError(f"The query failed: {str(error).rstrip('.')}. The views are {_VIEWS}.")
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Number repeated column names, which would hide each other as JSON keys."""
+    return [
+        f"{name}:{names[:at].count(name)}" if name in names[:at] else name
+        for at, name in enumerate(names)
+    ]

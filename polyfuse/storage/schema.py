@@ -1,0 +1,161 @@
+"""The store's tables. Users query the views, which the migrations define."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    Boolean,
+    Column,
+    Float,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+#: The newest migration.
+REVISION = "0001"
+
+metadata = MetaData()
+
+
+def _id() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _position() -> Column[int]:
+    return Column("position", Integer, primary_key=True, autoincrement=False)
+
+
+def _owner(table: str, **options: Any) -> Column[int]:
+    return Column(f"{table}_id", ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+def _required(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False) for name in names]
+
+
+def _rates() -> list[Column[Any]]:
+    return [
+        *_required(Float, "identification", "substitution", "rejection"),
+        Column("reliability", Float),
+    ]
+
+
+def _chunks(owner: str) -> Table:
+    columns = [_owner(owner, primary_key=True), _position(), *_required(LargeBinary, "data")]
+    return Table(f"{owner}_chunk", metadata, *columns)
+
+
+model = Table(
+    "model",
+    metadata,
+    _id(),
+    *_required(Text, "name", "created", "combiner", "correspondency"),
+    *_required(Integer, "version", "classes"),
+    *_required(Float, "threshold"),
+    UniqueConstraint("name", "version"),
+)
+model_chunk = _chunks("model")
+
+member = Table(
+    "member",
+    metadata,
+    _owner("model", primary_key=True),
+    _position(),
+    *_required(Text, "pair", "classifier", "feature"),
+    *_required(JSON, "settings"),
+    *_required(Float, "threshold"),
+)
+
+# Work that can be done again: trained members, opinions, segments and summaries of features.
+cache = Table(
+    "cache",
+    metadata,
+    _id(),
+    Column("key", Text, nullable=False, unique=True),
+    *_required(Text, "kind"),
+    *_required(JSON, "classes"),
+)
+cache_chunk = _chunks("cache")
+
+run = Table(
+    "run",
+    metadata,
+    _id(),
+    _owner("model", index=True),
+    *_required(Text, "command", "created"),
+    *_required(JSON, "settings", "packages"),
+    Column("recipe", Text),
+    Column("seed", Integer),
+    sqlite_autoincrement=True,
+)
+
+label = Table(
+    "label", metadata, _owner("run", primary_key=True), _position(), *_required(Text, "name")
+)
+
+dataset = Table(
+    "dataset",
+    metadata,
+    _id(),
+    _owner("run", nullable=False, index=True),
+    *_required(Text, "split", "source", "fingerprint"),
+    Column("unit", Text),
+)
+
+recording = Table(
+    "recording",
+    metadata,
+    _owner("dataset", primary_key=True),
+    _position(),
+    *_required(Text, "path", "label", "session", "digest"),
+    *_required(Float, "start"),
+    Column("end", Float),
+)
+
+# What was decided on: a recording, or a segment that starts in one.
+unit = Table(
+    "unit",
+    metadata,
+    _owner("dataset", primary_key=True),
+    _position(),
+    *_required(Integer, "recording"),
+    *_required(Float, "start"),
+    sqlite_with_rowid=False,
+)
+
+result = Table(
+    "result",
+    metadata,
+    _id(),
+    _owner("dataset", nullable=False, index=True),
+    *_required(Text, "system", "kind", "correspondency"),
+    Column("title", Text),
+    *_required(Float, "threshold", "accuracy"),
+    *_rates(),
+    Column("eer", Float),
+    *_required(Integer, "samples"),
+)
+
+sweep = Table(
+    "sweep",
+    metadata,
+    _owner("result", primary_key=True),
+    Column("threshold", Float, primary_key=True),
+    *_rates(),
+)
+
+decision = Table(
+    "decision",
+    metadata,
+    _owner("result", primary_key=True),
+    _position(),
+    *_required(Integer, "best"),
+    *_required(Float, "support"),
+    *_required(Boolean, "accepted"),
+    sqlite_with_rowid=False,
+)

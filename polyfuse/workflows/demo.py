@@ -1,0 +1,56 @@
+"""A first run on synthetic voices, with nothing to download."""
+
+import tempfile
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from polyfuse.datasets.loading import AnyPath
+from polyfuse.datasets.synthetic import Voice, write_session
+from polyfuse.storage.queries import Result
+from polyfuse.workflows.evaluate import evaluate
+from polyfuse.workflows.identify import Identification, identify
+from polyfuse.workflows.train import Trained, train
+
+_VOICES = 8
+_RECORDINGS = {"train": 8, "tune": 5, "test": 5}
+
+
+@dataclass(frozen=True)
+class Demo:
+    """The demo's model, its answer for a new recording of each voice, and its stored results."""
+
+    trained: Trained
+    identified: list[Identification]
+    results: list[Result]
+
+
+def demo(*, store: AnyPath | None = None, jobs: int | None = None) -> Demo:
+    """Synthesise three sessions of several voices; train, tune and test a model `demo` on them."""
+    with tempfile.TemporaryDirectory(prefix="synthetic-voices-") as folder:
+        root = Path(folder)
+        write_voices(root)
+        trained = train(
+            root / "train",
+            tune=root / "tune",
+            name="demo",
+            recipe="chen1997",
+            combiner="gated-pool",
+            store=store,
+            jobs=jobs,
+        )
+        model = f"demo@{trained.version}"
+        found = identify(model, sorted(root.glob("test/*/1.wav")), top=1, store=store, jobs=jobs)
+        results = evaluate(model, root / "test", unit="recording", store=store, jobs=jobs)
+    found = [replace(each, sample=str(Path(each.sample).relative_to(root))) for each in found]
+    return Demo(trained, found, results)
+
+
+def write_voices(root: Path, voices: int = _VOICES, seed: int = 0) -> None:
+    """Write `SPLIT/voice-N/*.wav`, each split being another session."""
+    rng = np.random.default_rng(seed)
+    for number in range(1, voices + 1):
+        voice = Voice.random(rng)
+        for split, recordings in _RECORDINGS.items():
+            write_session(root / split / f"voice-{number}", voice, recordings, rng)

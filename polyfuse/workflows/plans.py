@@ -1,0 +1,82 @@
+"""Resolves a recipe and the user's changes to it, so that a wrong call fails before any work."""
+
+import platform
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from importlib import metadata
+from typing import Any
+
+import msgspec
+
+from polyfuse.core.components import Combiner, Component, Extractor
+from polyfuse.core.errors import UsageError
+from polyfuse.core.model import Model
+from polyfuse.core.parts import Pair, Part, features_of, find_pair, find_part
+from polyfuse.core.recipe import Recipe
+from polyfuse.core.registry import Registry
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The members to train and the combiners to fit, with the protocol from a recipe."""
+
+    recipe: Recipe
+    pairs: tuple[Pair, ...]
+    combiners: tuple[Part[Combiner], ...]
+    segment_feature: Part[Extractor] | None
+
+    @classmethod
+    def resolve(
+        cls, registry: Registry, recipe: Recipe, pairs: Iterable[str], combiners: Iterable[str]
+    ) -> "Plan":
+        """Look everything up. A pair or combiner that is named twice is used once."""
+        found_pairs = {pair.name: pair for pair in (find_pair(registry, text) for text in pairs)}
+        parts = {
+            part.name: part for part in (find_part(registry, "combiner", c) for c in combiners)
+        }
+        feature = _segment_feature(registry, recipe)
+        return cls(recipe, tuple(found_pairs.values()), tuple(parts.values()), feature)
+
+    @classmethod
+    def of_model(cls, registry: Registry, model: Model, recipe: Recipe) -> "Plan":
+        pairs = tuple(member.pair for member in model.members)
+        return cls(recipe, pairs, (model.fusion.part,), _segment_feature(registry, recipe))
+
+    @property
+    def features(self) -> list[Part[Extractor]]:
+        """Everything to extract from each recording."""
+        features, extra = features_of(self.pairs), self.segment_feature
+        is_new = extra is not None and extra.name not in {feature.name for feature in features}
+        return [*features, extra] if extra and is_new else features
+
+    @property
+    def uses_summaries(self) -> bool:
+        return any(part.component.uses_summaries for part in self.combiners)
+
+    def settings(self, **options: Any) -> dict[str, Any]:
+        """Describe the run for the store: the recipe, every part's settings, and the options."""
+        parts = {part.name: part.settings for part in self._parts()}
+        return {"recipe": msgspec.to_builtins(self.recipe), "parts": parts, **options}
+
+    def packages(self) -> dict[str, str]:
+        """Return the versions of the code behind the run."""
+        libraries = {name: metadata.version(name) for name in ("polyfuse", "numpy", "av")}
+        plugins = {part.entry.package: part.entry.version for part in self._parts()}
+        return {"python": platform.python_version(), **libraries, **plugins}
+
+    def _parts(self) -> list[Part[Component]]:
+        return [*(pair.classifier for pair in self.pairs), *self.features, *self.combiners]
+
+
+def as_list(names: Sequence[str] | None) -> list[str]:
+    """Take one string as one name, and not as a sequence of letters."""
+    return [names] if isinstance(names, str) else list(names or ())
+
+
+def require_valid_seed(seed: int) -> None:
+    if not 0 <= seed < 2**32:
+        raise UsageError(f"--seed must be from 0 to {2**32 - 1}.")
+
+
+def _segment_feature(registry: Registry, recipe: Recipe) -> Part[Extractor] | None:
+    return find_part(registry, "extractor", recipe.segments.feature) if recipe.segments else None
