@@ -1,5 +1,6 @@
 """The command line: each command parses its arguments, calls one workflow and prints."""
 
+import io
 import logging
 import shlex
 import sys
@@ -199,6 +200,8 @@ def query(
 
 def main() -> None:
     """Run a command, and turn an expected failure into one line and an exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
     handler = logging.StreamHandler()
     handler.setFormatter(_PlainFormatter())
     log.addHandler(handler)

@@ -53,6 +53,7 @@ def spectral_variation(samples: Floats, rate: int) -> float:
     """Return how many dB the louder frames' level spans, in the two liveliest bands."""
     window = max(round(_WINDOW_SECONDS * rate), 1)
     frames = cut_frames(levelled(samples), window, window)
+    frames = frames - frames.mean(axis=1, keepdims=True)
     loud = frames[voiced_frames(frames, _WINDOW_SECONDS, range_db=25)]
     edges = np.array(_BAND_EDGES_HZ) * window // rate
     if len(loud) < _LEAST_FRAMES or edges[-1] > window // 2:

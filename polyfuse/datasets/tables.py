@@ -11,8 +11,9 @@ from polyfuse.core.errors import DataError, listing
 # DuckDB detects the separator and the line ends. Quoting and comments are fixed, since an
 # apostrophe or a # in a name must not be taken for either.
 _READ = """
-    select * from read_csv(?, header = false, all_varchar = true, null_padding = true, skip = 0,
-        quote = '"', escape = '"', comment = '', hive_partitioning = false, parallel = false)
+    select * from read_csv(?, header = false, all_varchar = true, null_padding = true,
+        strict_mode = false, sample_size = -1, quote = '"', escape = '"', comment = '',
+        hive_partitioning = false, parallel = false)
 """
 
 

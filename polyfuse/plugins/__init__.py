@@ -6,7 +6,7 @@ _EXTRACTORS = [
     ("lpc", "Linear predictor coefficients", "lpc:Lpc"),
     ("lpc-cepstrum", "Cepstrum of the linear predictor's spectrum", "lpc:LpcCepstrum"),
     ("cepstrum", "Real cepstrum", "cepstrum:Cepstrum"),
-    ("mel-cepstrum", "Mel-frequency cepstral coefficients", "mel_cepstrum:MelCepstrum"),
+    ("mel-cepstrum", "Mel-frequency cepstral coefficients", "filterbank:MelCepstrum"),
 ]
 _CLASSIFIERS = [
     ("distance", "Mahalanobis distance between long-term means", "distance:Distance"),

@@ -54,7 +54,7 @@ def _combine_classes(pro: Floats, con: Floats, open_: Floats) -> Floats:
     total = affirmed.sum(axis=0) + unaffirmed.prod(axis=0) - all_denied
     belief = affirmed + open_ * _product_of_others(con)
     disbelief = affirmed.sum(axis=0) - affirmed + con * others_unaffirmed - all_denied
-    support = np.zeros_like(belief)
+    support: Floats = np.zeros_like(belief)
     np.divide(belief - disbelief, total, out=support, where=total > 0)
     return support.T
 

@@ -1,0 +1,86 @@
+"""Cepstra of log energies in triangular bands."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+
+from polyfuse.audio import Analysis
+from polyfuse.core import Floats, UsageError, between
+from polyfuse.plugins.features.framed import FramedFeature
+
+
+@dataclass(kw_only=True)
+class FilterbankCepstrum(FramedFeature):
+    """The cosine transform of log energies in overlapping bands.
+
+    Args:
+        bands: How many triangular filters span the spectrum.
+    """
+
+    bands: Annotated[int, between(2, 256)] = 40
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.order >= self.bands:
+            raise UsageError(f"order={self.order} needs more bands. Set bands above it.")
+        if not self._filters.any(axis=0).all():
+            raise UsageError(
+                f"A window of {self.window:g} ms cannot resolve {self.bands} bands. "
+                "Use fewer bands, or a longer window."
+            )
+
+    @abstractmethod
+    def warp(self, hertz: Floats) -> Floats:
+        """Map frequencies to the scale on which the bands are evenly spaced."""
+
+    @abstractmethod
+    def unwarp(self, warped: Floats) -> Floats:
+        """Undo `warp`."""
+
+    def coefficients(self, analysis: Analysis) -> Floats:
+        cepstrum: Floats = np.log(analysis.power @ self._filters) @ _cosines(self.bands, self.order)
+        return cepstrum
+
+    @cached_property
+    def _filters(self) -> Floats:
+        """Bins x bands: triangles of height one."""
+        low, high = self.warp(np.array([0, self.rate / 2]))
+        edges = self.unwarp(np.linspace(low, high, self.bands + 2))
+        hertz = np.fft.rfftfreq(self.framing.fft_size, 1 / self.rate)
+        triangles = [np.interp(hertz, edges[k : k + 3], [0, 1, 0]) for k in range(self.bands)]
+        return np.column_stack(triangles).astype(np.float32)
+
+
+@dataclass(kw_only=True)
+class MelCepstrum(FilterbankCepstrum):
+    """Mel-frequency cepstral coefficients: the 1997 paper's MEL-CEP.
+
+    Args:
+        scale: HTK's mel scale, or Slaney's, which is linear up to 1 kHz.
+    """
+
+    scale: Literal["htk", "slaney"] = "htk"
+
+    def warp(self, hertz: Floats) -> Floats:
+        if self.scale == "htk":
+            return np.asarray(np.log1p(hertz / 700))
+        return np.where(hertz < 1000, hertz / 1000, 1 + np.log(hertz.clip(1) / 1000) / _SLANEY)
+
+    def unwarp(self, warped: Floats) -> Floats:
+        if self.scale == "htk":
+            return np.asarray(700 * np.expm1(warped))
+        return 1000 * np.where(warped < 1, warped, np.exp((warped - 1) * _SLANEY))
+
+
+# Slaney's scale has 15 steps up to 1 kHz, and 27 more up to 6.4 kHz.
+_SLANEY = 15 * np.log(6.4) / 27
+
+
+@cache
+def _cosines(bands: int, order: int) -> Floats:
+    """Columns 1 to `order` of the orthonormal DCT-II."""
+    angles = np.pi * np.outer(np.arange(bands) + 0.5, np.arange(1, order + 1)) / bands
+    return np.asarray(np.sqrt(2 / bands) * np.cos(angles), dtype=np.float32)

@@ -1,0 +1,25 @@
+from pathlib import Path
+
+from polyfuse.datasets.checks import first_shared
+from polyfuse.datasets.folds import cut_lone_recordings, deal_folds
+from polyfuse.datasets.samples import Dataset, Sample
+
+
+def sample(label, session, digest, start=0, end=9):
+    return Sample(Path(digest), label, session, start, end, digest=digest)
+
+
+def test_each_class_is_split_in_the_best_way_it_allows():
+    samples = [sample("a", session, f"a{n}") for n, session in enumerate("xxxy")]
+    samples += [sample("b", "x", f"b{n}") for n in range(6)] + [sample("c", "x", "c")]
+    dataset = cut_lone_recordings(Dataset("", tuple(samples)), 3)
+    folds = deal_folds(dataset, 3)
+    assert folds.numbers.tolist() == [0, 0, 0, 1, 2, 2, 0, 0, 1, 1, 2, 0, 1]
+    assert [(s.start, s.end) for s in dataset.samples[-3:]] == [(0, 3), (3, 6), (6, 9)]
+    assert folds.ways == {"session": 1, "recording": 1, "stretches of time": 1}
+
+
+def test_only_stretches_that_overlap_are_shared():
+    whole, early, late = (sample("a", "", "d", *at) for at in [(0, None), (0, 5), (5, 9)])
+    assert first_shared([early], [late]) is None
+    assert first_shared([late], [early, whole]) == (late, whole)

@@ -1,0 +1,90 @@
+import unicodedata
+
+import pytest
+
+from polyfuse import DataError
+from polyfuse.datasets.loading import Source, unlabelled_samples
+
+
+def make(root, *names):
+    for name in names:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(name)
+
+
+def summary(dataset):
+    return [(s.label, s.session, s.path.name, s.start, s.end) for s in dataset.samples]
+
+
+def test_a_folder_as_people_keep_it(tmp_path):
+    accented = unicodedata.normalize("NFD", "é")
+    make(tmp_path, "a/day1/1.WAV", "a/day1/._1.WAV", "a/.DS_Store", "a/1.txt", f"{accented}/2.m4a")
+    (tmp_path / "a" / "loop").symlink_to(tmp_path)
+    assert summary(Source(tmp_path).dataset("train")) == [
+        ("a", "day1", "1.WAV", 0, None),
+        ("é", "", "2.m4a", 0, None),
+    ]
+
+
+CLEAN = "path,speaker,session,start,end\naudio/1.wav,007,s,1.5,3\naudio/#2.wav,O'B,,,\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace(",", ";").replace("1.5", "1,5"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace("path,speaker", " Path , LABEL"),
+        CLEAN.replace("\n", "\n\n,,,,\n"),
+        "My recordings\n\n" + CLEAN,
+        CLEAN.replace("/", "\\"),
+        CLEAN.replace("007", '"007"'),
+    ],
+)
+def test_a_manifest_as_people_save_it(tmp_path, text):
+    make(tmp_path, "in [1]/audio/1.wav", "in [1]/audio/#2.wav")
+    (tmp_path / "in [1]" / "list.csv").write_bytes(text.encode())
+    dataset = Source(tmp_path / "in [1]" / "list.csv").dataset("train")
+    assert summary(dataset) == [("007", "s", "1.wav", 1.5, 3), ("O'B", "", "#2.wav", 0, None)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "no 'path' column"),
+        ("file,speaker\n1.wav,a", "no 'path' column"),
+        ("path,speaker\n", "holds no recordings"),
+        ("path,speaker\n1.wav,a\n1.wav,", "row 2: there is no speaker"),
+        ("path,speaker\ngone.wav,a", "gone.wav: No such file"),
+        ("path,speaker\n1.wav,Last, First", "more cells than the header"),
+        ("path,speaker,speaker\n1.wav,a,b", "more than one column"),
+        ("path,speaker,start\n1.wav,a,soon", "'soon' is not a time"),
+        ("path;speaker;start\n1.wav;a;1,250", "thousands or decimals"),
+        ("path,speaker,start,end\n1.wav,a,2,1", "not after the start"),
+        ("path,speaker,split\n1.wav,a,dev", "the split is 'dev'"),
+        ("path,speaker,split\n1.wav,a,test", "no rows whose split is 'train'"),
+    ],
+)
+def test_a_bad_manifest_names_the_fault(tmp_path, text, message):
+    make(tmp_path, "1.wav")
+    (tmp_path / "list.csv").write_text(text)
+    with pytest.raises(DataError, match=message):
+        Source("list.csv").dataset("train")
+
+
+def test_a_manifests_rows_play_only_their_own_role(speech):
+    source = Source(speech / "manifest.csv")
+    for split in ("train", "tune", "test"):
+        assert (
+            source.companion(split, None).fingerprint
+            == Source(speech / split).dataset(split).fingerprint
+        )
+    assert len(unlabelled_samples([speech / "manifest.csv"])) == 219 + 81
+
+
+def test_recordings_with_no_speaker_are_refused(tmp_path):
+    make(tmp_path, "a/1.wav", "loose.wav")
+    with pytest.raises(DataError, match=r"no speaker: loose\.wav"):
+        Source(tmp_path).dataset("train")

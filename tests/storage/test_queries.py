@@ -1,0 +1,72 @@
+import pytest
+
+import polyfuse
+from polyfuse import StoreError, UsageError
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "delete from model",
+        "drop view results",
+        "create temp table t (x)",
+        "attach 'other.db' as other",
+        "vacuum into 'other.db'",
+        "pragma user_version = 3",
+        "select 1; delete from model",
+        "select load_extension('other.db')",
+        "commit",
+        "",
+    ],
+)
+def test_a_query_can_only_read(store, sql):
+    before = store.read_bytes()
+    with pytest.raises(UsageError):
+        polyfuse.query(sql)
+    assert store.read_bytes() == before
+    assert list(store.parent.iterdir()) == [store]
+
+
+def test_a_query_cannot_run_for_ever():
+    endless = "with recursive n(x) as (select 1 union all select x from n) select count(*) from n"
+    with pytest.raises(UsageError, match=r"over 0\.1 s"):
+        polyfuse.query(endless, timeout=0.1)
+
+
+def test_columns_with_one_name_stay_apart():
+    assert polyfuse.query("select 1 as a, 2 as a").as_dicts() == [{"a": 1, "a:1": 2}]
+
+
+def test_the_decisions_add_up_to_the_results(voices):
+    polyfuse.evaluate("m", voices / "test", jobs=1)
+    recounted = polyfuse.query("""
+        select count(*), 100 * avg(label is truth), 100 * avg(label is null),
+            100 * avg(best is truth)
+        from decisions group by result order by result
+    """).rows
+    stored = [
+        (r.samples, r.identification, r.rejection, r.accuracy) for r in polyfuse.list_results()
+    ]
+    assert len(stored) == 10
+    assert recounted == [pytest.approx(row) for row in stored]
+
+
+def test_ten_thresholds_are_kept_and_the_cheapest_is_chosen():
+    rows = polyfuse.query("""
+        select count(*), sum(chosen), min(substitution + rejection / 2),
+            sum(chosen * (substitution + rejection / 2))
+        from thresholds group by result
+    """).rows
+    assert [row[:2] for row in rows] == [(10, 1)] * 5
+    assert [row[3] for row in rows] == [pytest.approx(row[2]) for row in rows]
+
+
+def test_results_filter_by_model_and_version(voices):
+    for name in ("m", "m2"):
+        polyfuse.train(voices / "train", tune=voices / "tune", name=name, pairs=["vq:lpc"], jobs=1)
+    assert {result.model for result in polyfuse.list_results(model="m")} == {"m@1", "m@2"}
+    assert {result.model for result in polyfuse.list_results(model="m@1")} == {"m@1"}
+    with pytest.raises(StoreError, match="Choose from: m@2, m@1"):
+        polyfuse.list_results(model="m@3")
