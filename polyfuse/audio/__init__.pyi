@@ -1,4 +1,5 @@
 from .decoding import Recording as Recording
 from .framing import Analysis as Analysis
 from .framing import Framing as Framing
+from .speech import levelled as levelled
 from .waveform import Waveform as Waveform

@@ -36,7 +36,7 @@ class Recording:
         at, step = round(start * self._rate), PIECE_SECONDS * self._rate
         if not self._peek(at, 1).size:
             length = self._offset / self._rate
-            raise DataError(f"{self.path} lasts {length:g} s, so nothing starts at {start:g} s.")
+            raise DataError(f"{self.path} lasts {length:g} s. Correct the start of {start:g} s.")
         stop = math.inf if end is None else round(end * self._rate)
         while at < stop:
             ahead = self._peek(at, int(min(stop - at, step * 3 // 2)))
@@ -45,10 +45,6 @@ class Recording:
             piece = ahead[:, :step] if ahead.shape[1] == step * 3 // 2 else ahead
             yield at / self._rate, Waveform(_mono(piece), self._rate)
             at += piece.shape[1]
-
-    def seconds(self) -> float:
-        """Measure the length by decoding, since headers can lie."""
-        return sum(piece.seconds for _, piece in self.pieces())
 
     def close(self) -> None:
         """Let go of the file. Reading again starts afresh."""

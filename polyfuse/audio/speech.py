@@ -1,5 +1,7 @@
 """Tells speech from other sound, and voiced frames from pauses."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -15,6 +17,7 @@ _BAND_EDGES_HZ = (100, 500, 1000, 1600, 2400, 3400)
 _LEAST_VARIATION_DB = 5.0
 _WINDOW_SECONDS = 0.064
 _LEAST_FRAMES = 4
+_RANGE_DB = 30
 
 
 def levelled(samples: Floats) -> Floats:
@@ -44,25 +47,43 @@ def voiced_frames(frames: Floats, hop_seconds: float, range_db: float) -> Ints:
     return np.flatnonzero(energy > energy.max() * 10 ** (-range_db / 10))
 
 
-def holds_speech(samples: Floats, rate: int) -> bool:
-    """Say whether the louder frames vary as speech does."""
-    return spectral_variation(samples, rate) >= _LEAST_VARIATION_DB
+class Speech(NamedTuple):
+    """How many seconds are loud, and the times at which they begin and end."""
+
+    seconds: float
+    first: float
+    last: float
 
 
-def spectral_variation(samples: Floats, rate: int) -> float:
-    """Return how many dB the louder frames' level spans, in the two liveliest bands."""
-    window = max(round(_WINDOW_SECONDS * rate), 1)
-    frames = cut_frames(levelled(samples), window, window)
-    frames = frames - frames.mean(axis=1, keepdims=True)
-    loud = frames[voiced_frames(frames, _WINDOW_SECONDS, range_db=25)]
-    edges = np.array(_BAND_EDGES_HZ) * window // rate
-    if len(loud) < _LEAST_FRAMES or edges[-1] > window // 2:
-        return 0.0
-    power = np.abs(np.fft.rfft(loud * np.hanning(window).astype(np.float32))) ** 2
-    bands = np.add.reduceat(power[:, : edges[-1]], edges[:-1], axis=1)
+class Activity:
+    """Where some audio is loud, and whether what is loud there varies as speech does."""
+
+    def __init__(self, samples: Floats, rate: int) -> None:
+        window = max(round(_WINDOW_SECONDS * rate), 1)
+        frames = cut_frames(levelled(samples), window, window)
+        frames = frames - frames.mean(axis=1, keepdims=True)
+        loud = voiced_frames(frames, _WINDOW_SECONDS, _RANGE_DB)
+        #: The centre of each loud frame, in seconds.
+        self.times = (loud + 0.5) * window / rate
+        spectra = np.fft.rfft(frames[loud] * np.hanning(window).astype(np.float32))
+        band = np.digitize(np.fft.rfftfreq(window, 1 / rate), _BAND_EDGES_HZ)
+        bands = band[:, None] == np.arange(len(_BAND_EDGES_HZ) + 1)
+        self._power = np.abs(spectra) ** 2 @ bands.astype(np.float32)
+
+    def speech(self, start: float = 0, end: float = np.inf) -> "Speech | None":
+        """Describe the loud sound between two times, if it is speech."""
+        inside = slice(*self.times.searchsorted([start, end]))
+        power, times, half = self._power[inside], self.times[inside], _WINDOW_SECONDS / 2
+        if len(power) < _LEAST_FRAMES or _variation(power) < _LEAST_VARIATION_DB:
+            return None
+        return Speech(len(power) * _WINDOW_SECONDS, times[0] - half, times[-1] + half)
+
+
+def _variation(power: Floats) -> float:
+    """Return how many dB the frames' level spans, in the two liveliest bands."""
     # The floor hides the flicker of leakage in bands that a tone leaves empty.
-    levels = 10 * np.log10(bands + 1e-4 * np.median(power.sum(axis=1)) + 1e-30)
-    levels.sort(axis=0)
+    floor = 1e-4 * np.sort(power.sum(axis=1))[len(power) // 2] + 1e-30
+    levels = np.sort(10 * np.log10(power[:, 1:-1] + floor), axis=0)
     # The very highest and lowest frames are left out: they may be clicks or a sound's edges.
     spans = levels[-1 - min(len(levels) // 5, 3)] - levels[len(levels) // 5]
     return float(np.sort(spans)[-2:].mean())

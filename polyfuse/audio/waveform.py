@@ -1,13 +1,11 @@
 """Mono audio in memory, which remembers the analyses made of it."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
 
 import av
 import numpy as np
 
 from polyfuse.audio.framing import Analysis, Framing
-from polyfuse.audio.speech import holds_speech
 from polyfuse.core.arrays import Floats
 
 
@@ -24,11 +22,6 @@ class Waveform:
     def seconds(self) -> float:
         return len(self.samples) / self.rate
 
-    @cached_property
-    def has_speech(self) -> bool:
-        """False for silence, steady noise, tones and clips too short to judge."""
-        return holds_speech(self.samples, self.rate)
-
     def at_rate(self, rate: int) -> "Waveform":
         """Return the same sound at another sampling rate."""
         if rate == self.rate:
@@ -36,6 +29,10 @@ class Waveform:
         if rate not in self._resampled:
             self._resampled[rate] = Waveform(self._resample(rate), rate)
         return self._resampled[rate]
+
+    def part(self, start: int, end: int) -> "Waveform":
+        """Return some of the samples. Parts share the work of resampling."""
+        return _Part(self, start, end)
 
     def analysis(self, framing: Framing) -> Analysis:
         """Return the voiced frames, which all features with this framing share."""
@@ -49,6 +46,16 @@ class Waveform:
         frame = av.AudioFrame.from_ndarray(self.samples[None], format="fltp", layout="mono")
         frame.sample_rate = self.rate
         return np.concatenate([self.samples[:0], *(block[0] for block in as_floats([frame], rate))])
+
+
+class _Part(Waveform):
+    def __init__(self, whole: Waveform, start: int, end: int) -> None:
+        super().__init__(whole.samples[start:end], whole.rate)
+        self._whole, self._bounds = whole, (start, end)
+
+    def _resample(self, rate: int) -> Floats:
+        start, end = (round(at * rate / self.rate) for at in self._bounds)
+        return self._whole.at_rate(rate).samples[start:end]
 
 
 def as_floats(frames: Iterable[av.AudioFrame], rate: int, block: int = 65536) -> Iterator[Floats]:

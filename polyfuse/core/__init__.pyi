@@ -16,7 +16,12 @@ from .frames import TimedFrames as TimedFrames
 from .frames import TrainingData as TrainingData
 from .hooks import Spec as Spec
 from .hooks import hookimpl as hookimpl
+from .keys import file_digest as file_digest
+from .logistic import fit_log_odds as fit_log_odds
+from .logistic import minimise as minimise
+from .logistic import weight_penalty as weight_penalty
 from .opinions import REJECTED as REJECTED
 from .opinions import Opinions as Opinions
 from .opinions import TuningData as TuningData
 from .settings import between as between
+from .threads import in_threads as in_threads

@@ -7,9 +7,12 @@ attributes are what the store keeps, so they hold JSON values and numeric arrays
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar, Literal, Self
 
+import numpy as np
+
 from polyfuse.core.arrays import Floats, softmax
 from polyfuse.core.frames import Frames, TimedFrames, TrainingData
 from polyfuse.core.opinions import Opinions, TuningData
+from polyfuse.core.threads import in_threads
 from polyfuse.core.thresholds import candidate_thresholds
 
 
@@ -18,6 +21,8 @@ class Component:
 
     #: Raise this when the fitted attributes change meaning, and convert in `restore`.
     state_version: ClassVar[int] = 1
+    #: Settings that only say where something is, and so belong in neither a name nor a hash.
+    location_settings: ClassVar[tuple[str, ...]] = ()
 
     def state(self) -> dict[str, Any]:
         """Return the fitted attributes."""
@@ -37,6 +42,13 @@ class Extractor(Component, ABC):
     #: What `extract` is handed. For audio, that is a `polyfuse.audio.Waveform`.
     input: ClassVar[Literal["audio"]] = "audio"
 
+    def located(self, file: str | None, download: bool) -> dict[str, Any]:
+        """Find any outside file that is needed, and return the settings that pin it down.
+
+        `file` is what the user gave as --encoder. Fetch nothing unless `download` is set.
+        """
+        return {}
+
     @abstractmethod
     def extract(self, source: Any) -> Floats | TimedFrames:
         """Return frames x dimensions. No frames means that the sample lacks this feature."""
@@ -44,6 +56,33 @@ class Extractor(Component, ABC):
 
 class Classifier(Component, ABC):
     """Scores samples against each class."""
+
+    #: Whether `TrainingData.background` and `copies` should be filled in.
+    uses_background: ClassVar[bool] = False
+    #: Whether a class's score depends on the other classes trained with it, given no background.
+    #: If so, strangers are simulated by training again without them.
+    learns_from_rivals: ClassVar[bool] = True
+    #: The fitted arrays whose first axis is the class. With `fit_class`, they let polyfuse
+    #: enrol and forget classes.
+    per_class: ClassVar[tuple[str, ...]] = ()
+    #: Whether `fit_class` can add to what is known of a class.
+    extends_classes: ClassVar[bool] = False
+    #: What the other fitted attributes hold of the training data, in words, for `forget` to say.
+    shares: ClassVar[str | None] = None
+
+    def can_enroll(self) -> bool:
+        """Say whether this fitted classifier can gain and lose classes."""
+        return bool(self.per_class)
+
+    def fit_class(self, values: Floats, known: dict[str, Floats] | None) -> dict[str, Floats]:
+        """Return one class's row of each `per_class` array, given its rows so far, if any."""
+        raise NotImplementedError
+
+    def fit_classes(self, data: TrainingData) -> Self:
+        """Set the `per_class` arrays by calling `fit_class`; a way for `fit` to end."""
+        rows = in_threads(lambda values: self.fit_class(values, None), data.by_class())
+        vars(self).update({name: np.stack([row[name] for row in rows]) for name in self.per_class})
+        return self
 
     def least_frames(self) -> int:
         """Return how many training frames a class needs."""
@@ -88,6 +127,14 @@ class Combiner(Component, ABC):
     @abstractmethod
     def support(self, opinions: Opinions) -> Floats:
         """Return samples x classes; higher is better, and only a positive value can win."""
+
+    def weights(self, opinions: Opinions) -> Floats | None:
+        """Return members x samples of each member's say, if the method has such a thing."""
+        return None
+
+    def depends_on_classes(self) -> bool:
+        """Say whether what was fitted is tied to the list of classes, which bars enrolling."""
+        return bool(self.state())
 
     def thresholds(self, top: Floats, members: int) -> Floats:
         """Return the rejection thresholds to try, given the top support of each tuning sample."""

@@ -1,11 +1,15 @@
 """The decision rule, for members and combiners alike."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats, Ints
-from polyfuse.core.opinions import REJECTED
+from polyfuse.core.opinions import REJECTED, Opinions
+
+#: Why a sample was not named, by the number that `Winners.reasons` gives. The store keeps these.
+REASONS = (None, "unsure", "unknown", "no-speech")
 
 
 @dataclass(frozen=True)
@@ -15,6 +19,8 @@ class Winners:
     best: Ints
     top: Floats
     strict: bool = False
+    #: Which samples failed the test for strangers, if it was made.
+    unknown: Bools | None = None
 
     @classmethod
     def of(cls, support: Floats, tiebreak: Floats, strict: bool = False) -> "Winners":
@@ -23,16 +29,31 @@ class Winners:
         best = np.where(support == top[:, None], tiebreak, -1).argmax(axis=1)
         return cls(np.where(tiebreak.any(axis=1), best, REJECTED), top, strict)
 
-    def accepted(self, threshold: float) -> Bools:
-        """Return which winners have some support, and enough."""
+    @classmethod
+    def of_member(cls, opinions: Opinions, member: int) -> "Winners":
+        probabilities = opinions.probabilities[member]
+        return cls.of(probabilities, probabilities)
+
+    def reasons(self, threshold: float) -> Ints:
+        """Return indices into `REASONS`. To be named, a winner needs some support, and enough."""
         top = self.top.astype(np.float64)
-        enough = top > threshold if self.strict else top >= threshold
-        accepted: Bools = enough & (top > 0) & (self.best != REJECTED)
+        sure = (top > threshold if self.strict else top >= threshold) & (top > 0)
+        unknown = np.zeros_like(sure) if self.unknown is None else self.unknown
+        return np.select([self.best == REJECTED, unknown, ~sure], [3, 2, 1])
+
+    def accepted(self, threshold: float) -> Bools:
+        accepted: Bools = self.reasons(threshold) == 0
         return accepted
 
     def labels(self, threshold: float) -> Ints:
         """Return each sample's class, or `REJECTED`."""
         return np.where(self.accepted(threshold), self.best, REJECTED)
+
+
+def with_rejections(opinions: Opinions, thresholds: Sequence[float]) -> Opinions:
+    """Apply each member's own threshold to its labels."""
+    labels = [Winners.of_member(opinions, j).labels(t) for j, t in enumerate(thresholds)]
+    return replace(opinions, labels=np.stack(labels))
 
 
 def ranking(support: Floats, tiebreak: Floats) -> Ints:

@@ -1,7 +1,7 @@
 """Features of many samples, held as one array."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +91,18 @@ def _range_sums(rows: Floats, first: Ints, last: Ints) -> Floats:
 
 @dataclass(frozen=True)
 class TrainingData:
-    """What a classifier learns from. `labels` has an index into `classes` for each sample."""
+    """What a classifier learns from. `labels` has an index into `classes` for each sample.
+
+    For classifiers that use background data, `background` has the user's other speakers. If there
+    are none, `copies` may have the training speakers at other speeds, as classes of their own.
+    """
 
     frames: Frames
     labels: Ints
     classes: tuple[str, ...]
     seed: int = 0
+    background: "TrainingData | None" = None
+    copies: "TrainingData | None" = None
 
     @property
     def frame_labels(self) -> Ints:
@@ -124,4 +130,4 @@ class TrainingData:
         filled = stops > starts
         values = self.frames.values if keep.all() else self.frames.values[keep]
         frames = Frames(values, starts[filled], stops[filled])
-        return TrainingData(frames, self.labels[filled], self.classes, self.seed)
+        return replace(self, frames=frames, labels=self.labels[filled])

@@ -1,9 +1,11 @@
 """Hashes that decide whether stored work can be used again."""
 
 import hashlib
+import inspect
 import sys
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 import msgspec
 
@@ -13,8 +15,14 @@ def key_of(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts, order="sorted")).hexdigest()
 
 
+def file_digest(path: Path) -> str:
+    """Hash a file's bytes."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def source_key(component: type) -> str:
-    """Hash the source of every package that a class inherits code from.
+    """Hash the files of every package that a class inherits code from.
 
     Whole packages, since a class's behaviour also lives in the helpers that it calls.
     """
@@ -26,12 +34,17 @@ def source_key(component: type) -> str:
 def _package_key(name: str) -> str:
     # Cached, since a process keeps running the code that it imported.
     module = sys.modules[name]
-    files = [file for folder in getattr(module, "__path__", []) for file in _sources(folder)]
-    digest = hashlib.sha256()
-    for file in files or [Path(module.__file__ or "")]:
-        digest.update(file.read_bytes())
-    return digest.hexdigest()
+    files = [file for folder in getattr(module, "__path__", []) for file in _files(folder)]
+    return key_of([file_digest(file) for file in files or _with_neighbours(module)])
 
 
-def _sources(folder: str) -> list[Path]:
-    return sorted(file for file in Path(folder).rglob("*.py") if file.is_file())
+def _files(folder: str) -> list[Path]:
+    found = (file for file in Path(folder).rglob("*") if "__pycache__" not in file.parts)
+    return sorted(file for file in found if file.is_file())
+
+
+def _with_neighbours(module: ModuleType) -> list[Path]:
+    """Return a lone module's file, and those beside it that it imports from."""
+    own = Path(module.__file__ or "")
+    origins = (getattr(inspect.getmodule(v), "__file__", None) for v in vars(module).values())
+    return sorted({own, *(Path(f) for f in origins if f and Path(f).parent == own.parent)})

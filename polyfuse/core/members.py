@@ -1,36 +1,17 @@
 """Trained pairs, and how their raw scores become opinions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Classifier
-from polyfuse.core.decision import Winners
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.frames import Frames, TrainingData
-from polyfuse.core.opinions import Opinions
+from polyfuse.core.opinions import REJECTED, Opinions
 from polyfuse.core.parts import Pair
-
-
-@dataclass(frozen=True)
-class Scored:
-    """One member's output: samples x classes twice, and the frames behind each sample."""
-
-    scores: Floats
-    probabilities: Floats
-    evidence: Ints
-
-    @classmethod
-    def join(cls, batches: Sequence["Scored"]) -> "Scored":
-        """Put consecutive batches together."""
-        fields = ((batch.scores, batch.probabilities, batch.evidence) for batch in batches)
-        return cls(*map(np.concatenate, zip(*fields, strict=True)))
-
-    def winners(self, samples: Ints | slice = slice(None)) -> Winners:
-        """Apply the decision rule to the member's probabilities."""
-        return Winners.of(self.probabilities[samples], self.probabilities[samples])
+from polyfuse.core.scoring import Scoring
 
 
 @dataclass(frozen=True)
@@ -49,11 +30,7 @@ class Member:
             classifier.fit(data)
         return cls(pair, classifier, data.classes)
 
-    def score(self, frames: Frames) -> Scored:
-        """Score every sample that has frames."""
-        return self.interpret(self.raw_scores(frames), frames.counts)
-
-    def raw_scores(self, frames: Frames) -> Floats:
+    def scores(self, frames: Frames) -> Floats:
         """Return samples x classes; zero for samples with no frames."""
         seen = np.flatnonzero(frames.counts)
         scores = np.zeros((len(frames), len(self.classes)), dtype=np.float32)
@@ -63,46 +40,65 @@ class Member:
                 scores[seen] = self._checked(raw, len(seen), "scores")
         return scores
 
-    def interpret(self, scores: Floats, evidence: Ints) -> Scored:
-        """Add probabilities to raw scores, which may come from the store."""
+    def probabilities(self, scores: Floats, evidence: Ints) -> Floats:
+        """Return samples x classes; zero for samples with no frames."""
         seen = np.flatnonzero(evidence)
         probabilities = np.zeros_like(scores)
         if len(seen):
             with self.pair.classifier.blamed():
                 shares = self.classifier.probabilities(scores[seen].astype(np.float64))
                 probabilities[seen] = self._checked(shares, len(seen), "probabilities")
-        return Scored(scores, probabilities, evidence)
+        return probabilities
+
+    def enrolled(self, frames: dict[str, Floats]) -> "Member":
+        """Return a copy that has learnt these classes. New ones come after the others."""
+        state = self.classifier.state()
+        rows = {name: list(state[name]) for name in self.classifier.per_class}
+        classes = (*self.classes, *(label for label in frames if label not in self.classes))
+        places = {label: place for place, label in enumerate(classes)}
+        for label, values in frames.items():
+            at = places[label]
+            known = {name: rows[name][at] for name in rows} if at < len(self.classes) else None
+            with self.pair.classifier.blamed():
+                for name, row in self.classifier.fit_class(values, known).items():
+                    rows[name][at : at + 1] = [row]
+        return self._with(classes, {name: np.stack(each) for name, each in rows.items()})
+
+    def without(self, label: str) -> "Member":
+        """Return a copy that holds nothing of one class's own."""
+        state, at = self.classifier.state(), self.classes.index(label)
+        arrays = {name: np.delete(state[name], at, axis=0) for name in self.classifier.per_class}
+        return self._with(self.classes[:at] + self.classes[at + 1 :], arrays)
+
+    def _with(self, classes: tuple[str, ...], arrays: dict[str, Floats]) -> "Member":
+        state = {**self.classifier.state(), **arrays}
+        classifier = self.pair.classifier.new().restore(state, self.classifier.state_version)
+        return Member(self.pair, classifier, classes)
 
     def _checked(self, values: Floats, samples: int, what: str) -> Floats:
         return self.pair.classifier.checked(values, (samples, len(self.classes)), what)
 
 
-def require_enough_frames(pair: Pair, data: TrainingData, where: str) -> None:
+def require_enough_frames(pair: Pair, counts: dict[str, int], where: str) -> None:
     """Refuse classes that the pair's classifier could not learn."""
     least = pair.classifier.new().least_frames()
-    counts = np.bincount(data.frame_labels, minlength=len(data.classes))
-    short = [f"{data.classes[k]} ({counts[k]})" for k in np.flatnonzero(counts < least)]
-    if short:
+    if short := [f"{label} ({count})" for label, count in counts.items() if count < least]:
         raise DataError(
             f"Too little speech in {where}: {pair.name} needs {least} frames a speaker, and finds "
             f"fewer for {listing(short)}. Add recordings, or leave the speaker out."
         )
 
 
-def gather_opinions(
-    members: Sequence[Member],
-    scored: Sequence[Scored],
-    thresholds: Sequence[float],
-    summaries: Mapping[str, Floats],
-) -> Opinions:
-    """Stack the members' outputs, each with its own rejection threshold applied."""
-    labels = [each.winners().labels(t) for each, t in zip(scored, thresholds, strict=True)]
+def form_opinions(members: Sequence[Member], scoring: Scoring) -> Opinions:
+    """Add probabilities and labels to raw scores. Nothing that was seen is rejected yet."""
+    rows = zip(members, scoring.scores, scoring.evidence, strict=True)
+    probabilities = np.stack([member.probabilities(*row) for member, *row in rows])
     return Opinions(
         classes=members[0].classes,
         features=tuple(member.pair.feature.name for member in members),
-        scores=np.stack([each.scores for each in scored]),
-        probabilities=np.stack([each.probabilities for each in scored]),
-        labels=np.stack(labels),
-        evidence=np.stack([each.evidence for each in scored]),
-        summaries=summaries,
+        scores=scoring.scores,
+        probabilities=probabilities,
+        labels=np.where(scoring.evidence > 0, probabilities.argmax(axis=2), REJECTED),
+        evidence=scoring.evidence,
+        summaries=scoring.summaries,
     )

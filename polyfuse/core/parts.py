@@ -34,14 +34,18 @@ class Part(Generic[C_co]):
     def name(self) -> str:
         """The shortest way to type this part: its name and the settings that are not default."""
         known = settings.declared(self.component)
-        changed = {k: v for k, v in self.settings.items() if v != known[k].default}
+        changed = {k: v for k, v in self._shaping.items() if v != known[k].default}
         return str(Choice(self.entry.spec.name, changed))
 
     @cached_property
     def key(self) -> str:
         """A hash of everything that shapes this part's behaviour."""
         entry = self.entry
-        return key_of(entry.spec.target, entry.version, source_key(self.component), self.settings)
+        return key_of(entry.spec.target, entry.version, source_key(self.component), self._shaping)
+
+    @property
+    def _shaping(self) -> dict[str, Any]:
+        return {k: v for k, v in self.settings.items() if k not in self.component.location_settings}
 
     def new(self) -> C_co:
         """Build an unfitted component."""
@@ -97,14 +101,20 @@ def load_component(entry: Entry) -> type[Component]:
     return component
 
 
-def find_part(registry: Registry, kind: str, choice: Choice | str) -> Part[Any]:
+def find_part(
+    registry: Registry, kind: str, choice: Choice | str, download: bool = True
+) -> Part[Any]:
     """Look a component up and check its settings."""
     choice = parse_choice(choice) if isinstance(choice, str) else choice
     entry = registry.find(kind, choice.name)
     component = load_component(entry)
     part = Part(entry, component, settings.resolve(component, choice))
-    part.new()  # A constructor may refuse a mix of settings, and should do so before any work.
-    return part
+    built = part.new()  # It may refuse a mix of settings, and should do so before any work.
+    if not isinstance(built, Extractor):
+        return part
+    with part.blamed():
+        pinned = built.located(registry.encoder, download or registry.encoder is not None)
+    return Part(entry, component, {**part.settings, **pinned})
 
 
 def find_pair(registry: Registry, text: str) -> Pair:

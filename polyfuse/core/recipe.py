@@ -5,13 +5,14 @@ import tomllib
 from importlib import resources
 from importlib.resources.abc import Traversable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import msgspec
 
 from polyfuse.core.errors import DataError, PluginError, UsageError
 from polyfuse.core.registry import Registry, describe
 from polyfuse.core.settings import between
+from polyfuse.core.verification.normalisation import Method
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -26,11 +27,17 @@ class Segments(_Table, frozen=True):
 
 
 class Study(_Table, frozen=True):
-    """What `compare` tries: every classifier on every feature, and these combiners."""
+    """What `compare` tries: every classifier on every feature, combined and normalised so."""
 
     classifiers: tuple[str, ...] = ()
     features: tuple[str, ...] = ()
-    combiners: tuple[str, ...] = ()
+    combiners: tuple[str, ...] | None = None
+    normalisations: tuple[Literal[Method, "auto"], ...] | None = None
+    plot: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if bool(self.classifiers) != bool(self.features):
+            raise ValueError("a study needs both classifiers and features, or neither")
 
 
 class Recipe(_Table, frozen=True):
@@ -41,8 +48,23 @@ class Recipe(_Table, frozen=True):
     rejection_cost: Annotated[float, between(0, 1)] = 0.5
     folds: Annotated[int, between(2, 20)] = 3
     frames_per_class: Annotated[int, between(1000, 100_000_000)] = 30_000
+    clip_seconds: Annotated[float, between(0.5, 60)] = 2
+    speeds: tuple[Annotated[float, between(0.5, 2)], ...] = ()
+    normalisation: Literal[Method, "auto"] = "auto"
+    closed_set: bool = False
+    false_accept: Annotated[float, between(0.0001, 99)] | None = None
     segments: Segments | None = None
     study: Study = Study()
+
+    @property
+    def unit(self) -> str:
+        """What results are reported on."""
+        return "segment" if self.segments else "recording"
+
+    @property
+    def tuning_unit(self) -> str:
+        """What thresholds are set on. Clips of a minute are whole recordings, near enough."""
+        return "clip" if not self.segments and self.clip_seconds < 60 else self.unit
 
 
 def load_recipe(registry: Registry, name: str | os.PathLike[str]) -> Recipe:

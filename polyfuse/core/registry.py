@@ -1,5 +1,6 @@
 """Finds installed plugins, and keeps one package's failure away from the others."""
 
+import os
 from dataclasses import dataclass
 from importlib import metadata
 
@@ -29,9 +30,10 @@ class Failure:
 
 
 class Registry:
-    """Everything in the `polyfuse` entry-point group."""
+    """Everything in the `polyfuse` entry-point group, and the user's --encoder for extractors."""
 
-    def __init__(self) -> None:
+    def __init__(self, encoder: str | os.PathLike[str] | None = None) -> None:
+        self.encoder = None if encoder is None else os.fspath(encoder)
         self.entries: list[Entry] = []
         self.failures: list[Failure] = []
         for point in metadata.entry_points(group=GROUP):

@@ -1,12 +1,16 @@
 """The notation `name(setting=value,...)`, and `classifier:feature` for a pair."""
 
+import itertools
 import json
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from polyfuse.core.errors import UsageError
+
+_MOST_ALTERNATIVES = 100
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _CHOICE = rf'([^():"]++)(?:\(((?:{_QUOTED}|[^()"])*+)\)\s*+)?'
@@ -45,6 +49,15 @@ def parse_pair(text: str) -> tuple[Choice, Choice]:
             "such as 'gmm(components=64):mel-cepstrum'."
         )
     return _choice(match[1], match[2]), _choice(match[3], match[4])
+
+
+def alternatives(text: str) -> list[str]:
+    """Expand every `setting=a|b` into each combination of values."""
+    pieces = re.split(r'(?<==)([^\s,=()\[\]"|]++(?:\|[^\s,=()\[\]"|]++)++)', text)
+    options = [piece.split("|") if at % 2 else [piece] for at, piece in enumerate(pieces)]
+    if math.prod(map(len, options)) > _MOST_ALTERNATIVES:
+        raise UsageError(f"'{text}' has over {_MOST_ALTERNATIVES} combinations. Give fewer values.")
+    return ["".join(chosen) for chosen in itertools.product(*options)]
 
 
 def show_value(value: Any) -> str:

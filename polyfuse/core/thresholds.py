@@ -32,6 +32,12 @@ class Goal:
     reliability: float | None = None
     max_reject: float | None = None
 
+    @classmethod
+    def of(cls, cost: float, reliability: float | None, max_reject: float | None) -> "Goal":
+        """Take any kind of number, numpy's included."""
+        stated = (None if value is None else float(value) for value in (reliability, max_reject))
+        return cls(cost, *stated)
+
     def __post_init__(self) -> None:
         if self.reliability is not None and self.max_reject is not None:
             raise UsageError("--reliability and --max-reject both set the threshold. Give one.")

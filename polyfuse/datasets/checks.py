@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.samples import Dataset, Sample
@@ -32,15 +33,22 @@ def require_every_class(dataset: Dataset, classes: Sequence[str]) -> None:
         )
 
 
+def require_other_classes(dataset: Dataset, classes: Sequence[str], role: str) -> None:
+    if known := sorted(set(dataset.classes) & set(classes)):
+        raise DataError(
+            f"The {role} in {dataset.source} include enrolled speakers: {listing(known)}. "
+            "Leave them out, or rename them if they are other people."
+        )
+
+
 def require_one_label_each(dataset: Dataset) -> None:
-    """Refuse the same audio under two speakers."""
-    first: dict[object, Sample] = {}
-    for sample in dataset.samples:
-        other = first.setdefault((sample.digest, sample.start, sample.end), sample)
-        if other.label != sample.label:
+    """Refuse the same audio under two speakers. Turns in a conversation may overlap a little."""
+    for a, b in pairwise(sorted(dataset.samples, key=lambda s: (s.digest, s.start))):
+        shorter = min((s.end or math.inf) - s.start for s in (a, b))
+        if a.digest == b.digest and a.label != b.label and _overlap(a, b) >= 0.9 * shorter:
             raise DataError(
-                f"{other.name} ({other.label}) and {sample.name} ({sample.label}) are the same "
-                "recording. Remove the one with the wrong speaker."
+                f"{a.name} ({a.label}) and {b.name} ({b.label}) are the same recording. "
+                "Remove the one with the wrong speaker."
             )
 
 
@@ -50,7 +58,7 @@ def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Samp
     for sample in theirs:
         by_content[sample.digest].append(sample)
     pairs = ((a, b) for a in ours for b in by_content[a.digest])
-    return next(((a, b) for a, b in pairs if _overlap(a, b)), None)
+    return next(((a, b) for a, b in pairs if _overlap(a, b) > 0), None)
 
 
 def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
@@ -64,5 +72,5 @@ def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
         )
 
 
-def _overlap(a: Sample, b: Sample) -> bool:
-    return max(a.start, b.start) < min(a.end or math.inf, b.end or math.inf)
+def _overlap(a: Sample, b: Sample) -> float:
+    return min(a.end or math.inf, b.end or math.inf) - max(a.start, b.start)

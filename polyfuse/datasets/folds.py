@@ -1,14 +1,23 @@
 """Splits each class's samples into folds that are as unlike each other as the data allows."""
 
 from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 import numpy as np
 
-from polyfuse.audio.decoding import Recording
-from polyfuse.core.arrays import Ints
+from polyfuse.core.arrays import Floats, Ints
 from polyfuse.datasets.samples import Dataset, Sample
+
+_WAYS: dict[str, Callable[[Sample], Hashable]] = {
+    "session": lambda sample: sample.session,
+    "recording": lambda sample: sample.digest,
+    "stretches of time": lambda sample: (sample.digest, sample.start),
+}
+# Whichever fold is held out, this share of a class's speech must remain, or this many seconds.
+_LEAST_SHARE = 0.3
+_ENOUGH_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -21,43 +30,56 @@ class Folds:
     def __str__(self) -> str:
         if len(self.ways) == 1:
             return f"by {next(iter(self.ways))}"
-        return ", ".join(
-            f"by {way} for {count} of the speakers" for way, count in self.ways.items()
-        )
+        return ", ".join(f"by {way} for {n} of the speakers" for way, n in self.ways.items())
 
 
-def deal_folds(dataset: Dataset, count: int) -> Folds:
-    """Split each class by session, else by recording, else by stretches of its one recording."""
-    numbers: list[int] = []
-    ways: Counter[str] = Counter()
-    dealt = 0
-    for _, samples in groupby(dataset.samples, key=lambda sample: sample.label):
-        way, keys = _finest_needed(list(samples))
-        places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-        used = min(count, len(places))
+def deal_folds(dataset: Dataset, seconds: Floats, count: int) -> Folds:
+    """Split each class by session, else by recording, else by time, given each sample's speech."""
+    numbers, ways, dealt = [], Counter[str](), 0
+    for samples, own in _by_class(dataset, seconds):
+        way, folds, _ = _split(samples, own, count)
         # Each class carries on where the last stopped, so that small classes fill all folds.
-        numbers += [(dealt + places[key] * used // len(places)) % count for key in keys]
-        dealt += used
+        numbers.append((dealt + folds) % count)
+        dealt += folds.max() + 1
         ways[way] += 1
-    return Folds(np.array(numbers), ways)
+    return Folds(np.concatenate(numbers), ways)
 
 
-def cut_lone_recordings(dataset: Dataset, count: int) -> Dataset:
-    """Cut the sample of each class that has only one into `count` stretches."""
-    sizes = Counter(sample.label for sample in dataset.samples)
-    cut = (_stretches(s, count) if sizes[s.label] == 1 else [s] for s in dataset.samples)
+def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) -> Dataset:
+    """Cut up the longest sample of each class that could not be split well otherwise.
+
+    `bounds` has the times at which each sample's speech begins and ends.
+    """
+    longest = set()
+    for samples, own in _by_class(dataset, seconds):
+        if own.any() and not _split(samples, own, count)[2]:
+            longest.add(samples[own.argmax()])
+    both = zip(dataset.samples, bounds, strict=True)
+    cut = (_stretches(s, times, count) if s in longest else [s] for s, times in both)
     return replace(dataset, samples=tuple(sample for samples in cut for sample in samples))
 
 
-def _finest_needed(samples: list[Sample]) -> tuple[str, list[object]]:
-    if len({sample.session for sample in samples}) > 1:
-        return "session", [sample.session for sample in samples]
-    if len({sample.digest for sample in samples}) > 1:
-        return "recording", [sample.digest for sample in samples]
-    return "stretches of time", [sample.start for sample in samples]
+def _by_class(dataset: Dataset, seconds: Floats) -> Iterator[tuple[list[Sample], Floats]]:
+    for _, group in groupby(range(len(dataset)), key=lambda at: dataset.samples[at].label):
+        places = list(group)
+        yield [dataset.samples[at] for at in places], seconds[places]
 
 
-def _stretches(sample: Sample, count: int) -> list[Sample]:
-    end = Recording(sample.path).seconds() if sample.end is None else sample.end
-    bounds = np.linspace(sample.start, end, count + 1).tolist()
-    return [replace(sample, start=start, end=stop) for start, stop in pairwise(bounds)]
+def _split(samples: list[Sample], seconds: Floats, count: int) -> tuple[str, Ints, bool]:
+    """Return the first way that leaves enough speech, else the last, and whether it does."""
+    for way, key in _WAYS.items():
+        folds = _in_runs([key(sample) for sample in samples], count)
+        remaining = seconds.sum() - np.bincount(folds, seconds).max()
+        if remaining > min(_LEAST_SHARE * seconds.sum(), _ENOUGH_SECONDS):
+            return way, folds, True
+    return way, folds, False
+
+
+def _in_runs(keys: Sequence[Hashable], count: int) -> Ints:
+    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
+    return np.array([places[key] * min(count, len(places)) // len(places) for key in keys])
+
+
+def _stretches(sample: Sample, times: Floats, count: int) -> list[Sample]:
+    bounds = np.linspace(times[0], times[1], count + 1).round(3).tolist()
+    return [replace(sample, start=start, end=end) for start, end in pairwise(bounds)]

@@ -1,18 +1,22 @@
 """Turns the `DATA` and `PATH` arguments into samples."""
 
-import hashlib
+import logging
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from polyfuse.core.errors import DataError
+from polyfuse.core.errors import DataError, listing
+from polyfuse.core.keys import file_digest
+from polyfuse.datasets.checks import require_one_label_each
 from polyfuse.datasets.folders import AUDIO_SUFFIXES, audio_files, folder_samples
 from polyfuse.datasets.manifests import manifest_samples
 from polyfuse.datasets.samples import Dataset, Sample, as_text
+
+log = logging.getLogger(__name__)
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
@@ -30,10 +34,7 @@ class Source:
         chosen = [sample for sample in self._samples if sample.split in ("", split)]
         if not chosen:
             raise DataError(f"{self.path} has no rows whose split is '{split}'. Add some.")
-        digests = {path: _digest(path) for path in {sample.path for sample in chosen}}
-        samples = (replace(s, label=_text(s.label), digest=digests[s.path]) for s in chosen)
-        ordered = sorted(samples, key=lambda s: (s.label, s.session, s.path.name, s.path, s.start))
-        return Dataset(as_text(self.path), tuple(ordered))
+        return dataset_of(chosen, as_text(self.path))
 
     def companion(self, split: str, given: AnyPath | None) -> Dataset | None:
         """Return the data given for a role, else this manifest's own rows for it, if any."""
@@ -55,15 +56,33 @@ class Source:
         return samples
 
 
-def unlabelled_samples(paths: Iterable[AnyPath]) -> list[Sample]:
-    """Expand recordings, folders and manifests, keeping their order."""
+def dataset_of(samples: Sequence[Sample], source: str) -> Dataset:
+    """Put labelled samples in order, less any copies, which would leak between folds."""
+    digests = {path: _digest(path) for path in {sample.path for sample in samples}}
+    hashed = (replace(s, label=normal_label(s.label), digest=digests[s.path]) for s in samples)
+    kept: dict[object, Sample] = {}
+    copies = []
+    for s in sorted(hashed, key=lambda s: (s.label, s.session, s.path.name, s.path, s.start)):
+        if kept.setdefault((s.label, s.digest, s.start, s.end), s) is not s:
+            copies.append(s.name)
+    if copies:
+        log.warning("Left out, as copies of other recordings: %s.", listing(copies, most=3))
+    dataset = Dataset(source, tuple(kept.values()))
+    require_one_label_each(dataset)
+    return dataset
+
+
+def listed_samples(
+    paths: AnyPath | Iterable[AnyPath], splits: Sequence[str] = ("test", "strangers")
+) -> list[Sample]:
+    """Expand recordings, folders and manifests, keeping their order. None needs a label."""
     samples = []
-    for path in map(_existing, paths):
+    for path in map(_existing, [paths] if isinstance(paths, str | os.PathLike) else paths):
         if path.is_dir():
             found = [Sample(file) for file in audio_files(path)]
         elif path.suffix.lower() in _MANIFEST_SUFFIXES:
             rows = manifest_samples(path, labelled=False)
-            found = [row for row in rows if row.split in ("", "test", "strangers")]
+            found = [row for row in rows if row.split in ("", *splits)]
         else:
             found = [Sample(path)]
         if not found:
@@ -78,15 +97,14 @@ def _existing(path: AnyPath) -> Path:
     return Path(path)
 
 
-def _text(label: str) -> str:
-    # macOS splits accents from their letters in file names; other systems do not.
+def normal_label(label: str) -> str:
+    """Join accents to their letters, which macOS splits in file names."""
     return unicodedata.normalize("NFC", as_text(label))
 
 
 def _digest(path: Path) -> str:
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
+        return file_digest(path)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", error)
         raise DataError(f"Cannot read {path}: {cause}. Check the path, or leave it out.") from None

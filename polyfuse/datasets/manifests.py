@@ -31,18 +31,16 @@ def _sample(row: Row, labelled: bool, has_splits: bool) -> Sample:
     if end is not None and end <= start:
         raise row.fault(f"the end ({end:g}) is not after the start ({start:g}).")
     path = row.file.parent / cells["path"].replace("\\", "/")
-    return Sample(
-        path, _label(row) if labelled else "", cells.get("session", ""), start, end, split
-    )
+    return Sample(path, _label(row, labelled), cells.get("session", ""), start, end, split)
 
 
-def _label(row: Row) -> str:
+def _label(row: Row, required: bool) -> str:
     names = {row.cells[column] for column in ("speaker", "label") if column in row.cells}
-    if not names:
+    if required and not names:
         raise row.fault("there is no speaker. Name one in a 'speaker' or 'label' column.")
     if len(names) > 1:
         raise row.fault("'speaker' and 'label' differ. Keep one of the two columns.")
-    return names.pop()
+    return "".join(names)
 
 
 def _seconds(row: Row, column: str) -> float | None:

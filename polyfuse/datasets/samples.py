@@ -1,6 +1,6 @@
 """Samples, and sets of them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -29,6 +29,8 @@ class Sample:
     split: str = ""
     #: A hash of the file's bytes, once it is in a `Dataset`.
     digest: str = ""
+    #: How much faster to play it, which makes another voice of it.
+    speed: float = 1
 
     @property
     def file(self) -> str:
@@ -60,12 +62,24 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A hash of content, bounds, labels and sessions. Paths play no part."""
-        return key_of([(s.digest, s.start, s.end, s.label, s.session) for s in self.samples])
+        return key_of(
+            [(s.digest, s.start, s.end, s.speed, s.label, s.session) for s in self.samples]
+        )
 
     def labels(self, classes: Sequence[str]) -> Ints:
         """Return each sample's place in `classes`."""
         places = {name: place for place, name in enumerate(classes)}
         return np.array([places[sample.label] for sample in self.samples], dtype=np.int64)
+
+    def voices(self) -> tuple[tuple[str, ...], Ints]:
+        """Return the classes and each sample's, where another speed makes another class."""
+        names = [s.label if s.speed == 1 else f"{s.label} x {s.speed}" for s in self.samples]
+        places = {name: place for place, name in enumerate(sorted(set(names)))}
+        return tuple(places), np.array([places[name] for name in names], dtype=np.int64)
+
+    def of_classes(self, labels: Collection[str]) -> "Dataset":
+        """Return the samples of some classes."""
+        return Dataset(self.source, tuple(s for s in self.samples if s.label in labels))
 
     def sessions(self) -> Ints:
         """Number each sample's session; two speakers never share one."""

@@ -2,7 +2,7 @@
 
 import glob
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -50,9 +50,27 @@ def read_rows(file: Path, key: str, wanted: Collection[str]) -> list[Row]:
     return rows
 
 
+def read_fields(file: Path) -> list[Sequence[str]]:
+    """Return the rows of a trial list or score file, where spaces alone may separate fields."""
+    rows = _read(file)
+    if any(_is_delimited(row) for row in rows[:3]):
+        lines = [[cell.strip() for cell in row if cell and not cell.isspace()] for row in rows]
+    else:
+        # Any comma that the reader split at belongs to a name or a number.
+        lines = [",".join(filter(None, row)).split() for row in rows]
+    return [line for line in lines if line]
+
+
+def _is_delimited(row: tuple[str | None, ...]) -> bool:
+    cells = [cell for cell in row if cell]
+    return len(cells) > 2 or (len(cells) == 2 and len(cells[0].split()) < 3)
+
+
 def _read(file: Path) -> list[tuple[str | None, ...]]:
     import duckdb  # Slow to import, and folders do not need it.
 
+    if not file.is_file():
+        raise DataError(f"There is no file '{file}'. Check the path.")
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     try:
         with duckdb.connect(config={**offline, "threads": 1}) as reader:

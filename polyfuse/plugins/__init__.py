@@ -7,12 +7,18 @@ _EXTRACTORS = [
     ("lpc-cepstrum", "Cepstrum of the linear predictor's spectrum", "lpc:LpcCepstrum"),
     ("cepstrum", "Real cepstrum", "cepstrum:Cepstrum"),
     ("mel-cepstrum", "Mel-frequency cepstral coefficients", "filterbank:MelCepstrum"),
+    ("linear-cepstrum", "Cepstrum of evenly spaced bands", "filterbank:LinearCepstrum"),
+    ("embedding", "The output of an ONNX speaker encoder", "embedding:Embedding"),
 ]
 _CLASSIFIERS = [
     ("distance", "Mahalanobis distance between long-term means", "distance:Distance"),
     ("vq", "Distortion against each class's codebook", "vq:VectorQuantiser"),
     ("mlp", "A perceptron with one hidden layer, averaged over frames", "mlp:Perceptron"),
     ("gmm", "A diagonal Gaussian mixture for each class", "gmm:GaussianMixtures"),
+    ("gmm-ubm", "Each class adapted from one background mixture", "gmm_ubm:AdaptedMixtures"),
+    ("cosine", "The angle to each class's mean direction", "cosine:Cosine"),
+    ("svm-bagging", "An SVM for each cluster of a class's frames", "svm_ensembles:Bagging"),
+    ("svm-boosting", "An SVM for the frames that earlier ones miss", "svm_ensembles:Boosting"),
 ]
 _COMBINERS = [
     ("mean", "The mean of the members' probabilities", "mean:Mean"),
@@ -21,10 +27,13 @@ _COMBINERS = [
     ("bayes", "Beliefs from each member's confusion matrix", "bayes:Bayes"),
     ("dempster-shafer", "Evidence from each member's error rates", "dempster:DempsterShafer"),
     ("vote", "A majority of the members", "vote:Vote"),
+    ("logistic", "One learnt weight for each member's raw scores", "logistic:Logistic"),
 ]
 _RECIPES = [
-    ("default", "Gaussian mixtures on three cepstra, averaged"),
+    ("default", "Adapted mixtures on cepstra that fail differently; needs no download"),
+    ("neural", "A pretrained speaker encoder; needs the extra `neural`"),
     ("chen1997", "Chen, Wang and Chi (1997), with the paper's own settings"),
+    ("lei2006", "Lei, Yang and Wu (2006): ensembles of SVMs"),
 ]
 
 

@@ -12,7 +12,10 @@ from rich.cells import cell_len
 
 Row: TypeAlias = Mapping[str, Any]
 
-_PERCENTAGES = {"identification", "substitution", "rejection", "reliability", "accuracy", "eer"}
+# Columns of percentages and seconds, by the first word of their names.
+_HUNDREDTHS = re.compile(
+    "identification|substitution|rejection|reliability|accuracy|eer|false|start|end"
+)
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -23,9 +26,12 @@ def plain(text: str) -> str:
 
 
 def print_json(rows: Iterable[Row]) -> None:
-    finite = [{key: _json_value(value) for key, value in row.items()} for row in rows]
-    lines = ",\n".join(json.dumps(row) for row in finite)
-    print(f"[\n{lines}\n]" if finite else "[]")
+    """Print an array with one object a line, each as soon as it comes."""
+    before = "[\n"
+    for row in rows:
+        sys.stdout.write(before + json.dumps({k: _json_value(value) for k, value in row.items()}))
+        before = ",\n"
+    print("[]" if before == "[\n" else "\n]")
 
 
 def print_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
@@ -46,14 +52,14 @@ def _column(name: str, values: list[Any]) -> list[str]:
     width = max(lengths)
     cells.insert(1, "-" * width)
     gaps = [" " * (width - length) for length in (lengths[0], width, *lengths[1:])]
-    if any(isinstance(value, int | float) for value in values):
+    if any(type(value) in (int, float) for value in values):
         return [gap + cell for gap, cell in zip(gaps, cells, strict=True)]
     return [cell + gap for gap, cell in zip(gaps, cells, strict=True)]
 
 
 def _cell(column: str, value: Any) -> str:
     if isinstance(value, float):
-        return f"{value:.2f}" if column in _PERCENTAGES or abs(value) >= 100 else f"{value:.4g}"
+        return f"{value:.2f}" if _HUNDREDTHS.match(column) or abs(value) >= 100 else f"{value:.4g}"
     return "" if value is None else plain(str(_json_value(value)))
 
 
@@ -64,6 +70,8 @@ def _json_value(value: Any) -> Any:
 
 
 def _csv_value(value: Any) -> Any:
+    if isinstance(value, list):
+        value = "; ".join(map(str, value))
     if not isinstance(value, str):
         return _json_value(value)
     # A spreadsheet would run such a cell as a formula. The apostrophe marks it as text.

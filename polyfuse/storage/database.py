@@ -4,7 +4,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import sqlalchemy
@@ -77,6 +77,12 @@ class Store:
                 _migrate(connection)
             yield connection
 
+    def compact(self) -> None:
+        """Give the space of deleted rows back to the disk."""
+        with self._translated_errors(), closing(self._connect()) as connection:
+            connection.execute(f"PRAGMA busy_timeout = {_BUSY_MS}")
+            connection.execute("VACUUM")
+
     def _create_file(self) -> None:
         try:
             self.path.touch(mode=0o600)  # Voiceprints are personal data.
@@ -88,15 +94,20 @@ class Store:
         address = f"{self.path.absolute().as_uri()}?mode=rw"
         connection = sqlite3.connect(address, uri=True, isolation_level=None, timeout=1)
         connection.execute("PRAGMA foreign_keys = ON")
+        connection.execute("PRAGMA secure_delete = ON")  # What is deleted leaves no bytes behind.
         connection.execute("PRAGMA trusted_schema = OFF")
         return connection
 
     @contextmanager
     def _transaction(self, mode: str) -> Iterator[Connection]:
+        with self._translated_errors(), self._engine.connect() as connection, connection.begin():
+            self._lock(driver(connection), mode)
+            yield connection
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
         try:
-            with self._engine.connect() as connection, connection.begin():
-                self._lock(driver(connection), mode)
-                yield connection
+            yield
         except (sqlalchemy.exc.DBAPIError, sqlite3.Error) as error:
             code = getattr(getattr(error, "orig", error), "sqlite_errorcode", 0) & 0xFF
             if code not in _REMEDIES:

@@ -1,5 +1,6 @@
 """A model as plain data. Parts are found again by registered name, never by import path."""
 
+from dataclasses import asdict
 from typing import Any
 
 import msgspec
@@ -13,6 +14,9 @@ from polyfuse.core.parts import C_co, Pair, Part, find_part
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.syntax import Choice
+from polyfuse.core.verification.calibration import Calibration
+from polyfuse.core.verification.normalisation import Normaliser
+from polyfuse.core.verification.verifier import Impostors, Verifier
 from polyfuse.storage.state import pack, unpack
 
 FORMAT = 1
@@ -36,6 +40,8 @@ def describe_model(model: Model) -> dict[str, Any]:
         "combiner": _describe_part(model.fusion.part),
         "fitted": describe_fit(model.fusion.part, model.fusion.combiner),
         "threshold": model.threshold,
+        "verifier": asdict(model.verifier),
+        "spot_verifier": model.spot_verifier and asdict(model.spot_verifier),
     }
 
 
@@ -48,6 +54,8 @@ def restore_model(data: dict[str, Any], registry: Registry) -> Model:
         member_thresholds=tuple(member["threshold"] for member in data["members"]),
         fusion=Fusion(combiner, restore_fit(combiner, data["fitted"])),
         threshold=data["threshold"],
+        verifier=_restore_verifier(data["verifier"]),
+        spot_verifier=data["spot_verifier"] and _restore_verifier(data["spot_verifier"]),
     )
 
 
@@ -73,7 +81,15 @@ def _restore_part(registry: Registry, kind: str, data: dict[str, Any]) -> Part[A
             f"This model needs the {kind} '{data['name']}' from the package {data['package']}. "
             "Install that package, or see its error in `polyfuse plugins`."
         )
-    return find_part(registry, kind, Choice(data["name"], data["settings"]))
+    return find_part(registry, kind, Choice(data["name"], data["settings"]), download=False)
+
+
+def _restore_verifier(data: dict[str, Any]) -> Verifier:
+    return Verifier(
+        Normaliser(**data["normaliser"]),
+        Calibration(**data["calibration"]),
+        Impostors(**data["impostors"]),
+    )
 
 
 def _restore_member(registry: Registry, data: dict[str, Any], classes: tuple[str, ...]) -> Member:

@@ -5,9 +5,10 @@ import time
 from dataclasses import dataclass, fields
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, column, func, select, table
+from sqlalchemy import ColumnElement, Select, column, exists, func, select, table
 
-from polyfuse.core.errors import UsageError
+from polyfuse.core.errors import StoreError, UsageError
+from polyfuse.storage import schema
 from polyfuse.storage.database import Store, driver
 from polyfuse.storage.names import find_model
 
@@ -17,7 +18,7 @@ _READING = {
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 }
-_VIEWS = "results, thresholds, decisions, models, members, runs and recordings"
+_VIEWS = "results, thresholds, decisions, turns, models, classes, members, runs and recordings"
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,19 @@ class Result:
     dataset: str
     split: str
     unit: str
-    threshold: float
-    eer: float | None
-    identification: float
-    substitution: float
-    rejection: float
+    threshold: float | None
+    identification: float | None
+    substitution: float | None
+    rejection: float | None
     reliability: float | None
-    accuracy: float
+    accuracy: float | None
+    false_accept: float | None
+    false_reject: float | None
+    normalisation: str | None
+    eer: float | None
+    min_dcf: float | None
+    dcf: float | None
+    cllr: float | None
     samples: int
 
 
@@ -49,12 +56,25 @@ class ModelInfo:
 
     name: str
     version: int
+    kind: str
     created: str
     recipe: str | None
     classes: int
     combiner: str
     correspondency: str
-    threshold: float
+    threshold: float | None
+    normalisation: str | None
+
+
+@dataclass(frozen=True)
+class Curve:
+    """A result's [false accept rate, miss rate] at the corners of its ROC's convex hull."""
+
+    system: str
+    kind: str
+    normalisation: str | None
+    eer: float
+    points: list[list[float]]
 
 
 @dataclass(frozen=True)
@@ -77,6 +97,10 @@ def read_results(
         column(k) == v for k, v in wanted.items() if v is not None
     ]
     with store.reading() as connection:
+        if run is not None and not connection.scalar(
+            select(exists().where(schema.run.c.id == run))
+        ):
+            raise StoreError(f"The store has no run {run}. See `polyfuse results`.")
         if model is not None:
             ref = find_model(connection, model)
             prefix = f"{ref.name}@"
@@ -84,6 +108,17 @@ def read_results(
             filters.append(column("model") == str(ref) if "@" in model else same_name)
         query = _view("results", Result).where(*filters).order_by(column("result"))
         return [Result(*row) for row in connection.execute(query)]
+
+
+def read_curves(store: Store, run: int, split: str) -> list[Curve]:
+    """Return the detection curves of a run's results."""
+    rows = schema.result.c
+    query = select(rows.system, rows.kind, rows.normalisation, rows.eer, rows.curve).join(
+        schema.dataset
+    )
+    wanted = schema.dataset.c.run_id == run, schema.dataset.c.split == split, rows.eer.is_not(None)
+    with store.reading() as connection:
+        return [Curve(*row) for row in connection.execute(query.where(*wanted).order_by(rows.id))]
 
 
 def read_models(store: Store) -> list[ModelInfo]:

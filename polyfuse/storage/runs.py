@@ -17,7 +17,7 @@ from polyfuse.storage.database import Store, driver
 
 @dataclass(frozen=True)
 class UnitList:
-    """What was decided on: for each recording or segment, the sample and time where it starts."""
+    """What was decided on: the sample and time at which each recording, clip or segment starts."""
 
     kind: str
     samples: Ints
@@ -100,13 +100,17 @@ def _write_outcome(connection: Connection, dataset_id: int, outcome: Outcome) ->
         "title": outcome.title,
         "accuracy": outcome.accuracy,
         "samples": len(outcome.truth),
+        "normalisation": outcome.normalisation,
+        "false_accept": outcome.false_accept,
+        "false_reject": outcome.false_reject,
         **asdict(outcome.rates),
+        **(vars(outcome.detection) if outcome.detection else {}),
     }
     result_id = connection.execute(schema.result.insert(), row).lastrowid
     sweep = [{"result_id": result_id, **asdict(rates)} for rates in outcome.sweep()]
     connection.execute(schema.sweep.insert(), sweep)
     winners = outcome.winners
-    columns = winners.best, winners.top, winners.accepted(outcome.threshold).astype(int)
+    columns = winners.best, winners.top, winners.reasons(outcome.threshold)
     _write_rows(connection, schema.decision, result_id, *(column.tolist() for column in columns))
 
 

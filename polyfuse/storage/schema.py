@@ -4,7 +4,6 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
-    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -38,11 +37,12 @@ def _required(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False) for name in names]
 
 
+def _optional(kind: Any, *names: str) -> list[Column[Any]]:
+    return [Column(name, kind) for name in names]
+
+
 def _rates() -> list[Column[Any]]:
-    return [
-        *_required(Float, "identification", "substitution", "rejection"),
-        Column("reliability", Float),
-    ]
+    return _optional(Float, "identification", "substitution", "rejection", "reliability")
 
 
 def _chunks(owner: str) -> Table:
@@ -54,12 +54,20 @@ model = Table(
     "model",
     metadata,
     _id(),
-    *_required(Text, "name", "created", "combiner", "correspondency"),
+    *_required(Text, "name", "kind", "created", "combiner", "correspondency"),
     *_required(Integer, "version", "classes"),
-    *_required(Float, "threshold"),
+    Column("threshold", Float),
+    Column("normalisation", Text),
     UniqueConstraint("name", "version"),
 )
 model_chunk = _chunks("model")
+
+model_class = Table(
+    "model_class",
+    metadata,
+    _owner("model", primary_key=True),
+    Column("name", Text, primary_key=True),
+)
 
 member = Table(
     "member",
@@ -117,7 +125,7 @@ recording = Table(
     Column("end", Float),
 )
 
-# What was decided on: a recording, or a segment that starts in one.
+# What was decided on: a recording, or a clip or segment that starts in one.
 unit = Table(
     "unit",
     metadata,
@@ -134,10 +142,11 @@ result = Table(
     _id(),
     _owner("dataset", nullable=False, index=True),
     *_required(Text, "system", "kind", "correspondency"),
-    Column("title", Text),
-    *_required(Float, "threshold", "accuracy"),
+    *_optional(Text, "title", "normalisation"),
+    *_optional(Float, "threshold", "accuracy", "false_accept", "false_reject"),
     *_rates(),
-    Column("eer", Float),
+    *_optional(Float, "eer", "min_dcf", "dcf", "cllr"),
+    Column("curve", JSON(none_as_null=True)),
     *_required(Integer, "samples"),
 )
 
@@ -156,6 +165,24 @@ decision = Table(
     _position(),
     *_required(Integer, "best"),
     *_required(Float, "support"),
-    *_required(Boolean, "accepted"),
+    *_required(Integer, "reason"),
     sqlite_with_rowid=False,
+)
+
+timeline = Table(
+    "timeline",
+    metadata,
+    _id(),
+    _owner("model", nullable=False),
+    *_required(Text, "sample", "key"),
+    UniqueConstraint("model_id", "sample"),
+)
+
+turn = Table(
+    "turn",
+    metadata,
+    _owner("timeline", primary_key=True),
+    _position(),
+    *_optional(Float, "start", "end"),
+    *_optional(Text, "label", "reason"),
 )

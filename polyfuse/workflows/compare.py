@@ -1,20 +1,27 @@
 """Compares members and combiners on test data, training and scoring each member once."""
 
+import logging
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cache as remembered
+from itertools import product
 
 from msgspec import structs
 
 from polyfuse.core.arrays import Ints
+from polyfuse.core.decision import Winners, with_rejections
 from polyfuse.core.errors import UsageError
 from polyfuse.core.fusion import tune_fusion
-from polyfuse.core.members import gather_opinions
+from polyfuse.core.members import form_opinions
+from polyfuse.core.model import seen_scores
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.parts import correspondency_name
-from polyfuse.core.recipe import load_recipe
+from polyfuse.core.recipe import Recipe, load_recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.thresholds import Goal
+from polyfuse.core.verification.detection import Costs
+from polyfuse.core.verification.tuning import Trials, Tuned, tune_verifier
 from polyfuse.datasets import checks
 from polyfuse.datasets.loading import AnyPath, Source
 from polyfuse.datasets.samples import Dataset
@@ -22,11 +29,26 @@ from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run, Split, save_run
+from polyfuse.workflows.alternatives import every_pair, settled
+from polyfuse.workflows.corpus import Corpus, require_new
 from polyfuse.workflows.lab import Lab
-from polyfuse.workflows.panel import Panel, build_panel, check_data
-from polyfuse.workflows.plans import Plan, as_list, require_valid_seed
+from polyfuse.workflows.panel import Panel, build_panel
+from polyfuse.workflows.plans import Plan, as_list, changed_recipe, command_line, valid_seed
+from polyfuse.workflows.plots import draw_run, require_drawable
+from polyfuse.workflows.strangers import known_trials, methods_to_try, stranger_trials
 from polyfuse.workflows.study import Correspondency, Study
-from polyfuse.workflows.workers import Workers
+from polyfuse.workflows.workers import Workers, alone
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _System:
+    """Some of the members, and one way of deciding with them, on the tuning and the test data."""
+
+    members: tuple[int, ...]
+    tuned: Outcome
+    tested: Outcome
 
 
 def compare(
@@ -34,64 +56,102 @@ def compare(
     *,
     tune: AnyPath | None = None,
     test: AnyPath | None = None,
+    background: AnyPath | None = None,
     recipe: AnyPath = "default",
     pairs: Sequence[str] | None = None,
     add_pairs: Sequence[str] | None = None,
     combiners: Sequence[str] | None = None,
+    normalisations: Sequence[str] | None = None,
+    plot: AnyPath | None = None,
+    encoder: AnyPath | None = None,
     seed: int = 0,
     store: AnyPath | None = None,
     jobs: int | None = None,
     fresh: bool = False,
 ) -> list[Result]:
-    """Run a recipe's study, store it, and return the results on `test`.
+    """Run a recipe's study, store it, and return the closed-set results on `test`.
 
-    `pairs` and `combiners` replace the study's. Nothing is chosen by looking at `test`, which may
-    be left out only when `data` is a manifest with test rows.
+    `pairs`, `combiners` and `normalisations` replace the study's. Nothing is chosen by looking at
+    `test`, which may be left out only when `data` is a manifest with test rows.
     """
-    require_valid_seed(seed)
-    study = _study(recipe, as_list(pairs), as_list(add_pairs), as_list(combiners))
-    database = Store(store)
-    lab = Lab(study.plan, Cache(database, fresh), Workers(jobs), seed)
-    training, tuning, testing = _datasets(Source(data), tune, test)
-    database.require_writable()
+    registry, seed = Registry(encoder), valid_seed(seed)
+    chosen = changed_recipe(load_recipe(registry, recipe), pairs, add_pairs)
+    chosen = _changed_study(chosen, bool(pairs), as_list(combiners), as_list(normalisations))
+    Study.resolve(registry, structs.replace(chosen, pairs=tuple(every_pair(chosen))))
+    if plot is not None:
+        require_drawable(plot, has_curves=chosen.study.normalisations != ())
+    cache, workers, source = Cache(Store(store), fresh), Workers(jobs), Source(data)
+    corpus, testing = Corpus.load(source, tune, background), source.companion("test", test)
+    testing = _checked(testing, corpus, chosen)
+    cache.store.require_writable()
 
-    panel = build_panel(lab, training, tuning)
-    splits = _run_study(lab, study, panel, testing)
-    settings, packages = study.plan.settings(tuning=panel.method), study.plan.packages()
-    run = Run("compare", training.classes, splits, settings, packages, str(recipe), seed)
-    return read_results(database, save_run(database, run), split="test")
+    study = Study.resolve(registry, settled(registry, chosen, corpus, cache, workers, seed))
+    lab = Lab(study.plan, cache, workers, seed)
+    lab.require_speech(testing)
+    panel = build_panel(lab, corpus)
+    options = {"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs)}
+    options |= {"combiner": as_list(combiners), "normalisation": as_list(normalisations)}
+    paths = {"tune": tune, "test": test, "background": background, "encoder": encoder}
+    command = command_line("compare", data, **paths, **options, seed=seed or None)
+    settings, splits = (
+        study.plan.settings(command=command, tuning=panel.method),
+        _run_study(lab, study, panel, testing),
+    )
+    run = Run(
+        "compare", corpus.train.classes, splits, settings, study.plan.packages(), str(recipe), seed
+    )
+    number = save_run(cache.store, run)
+    if plot is not None:
+        draw_run(cache.store, number, plot, study.plotted, chosen.normalisation)
+    elif study.plotted:
+        log.info(
+            "Add --plot det.png to draw this study's DET curves. Nothing will be trained again."
+        )
+    return read_results(cache.store, number, split="test")
 
 
-def _study(name: AnyPath, pairs: list[str], more: list[str], combiners: list[str]) -> Study:
-    registry = Registry()
-    recipe = load_recipe(registry, name)
-    study = structs.replace(recipe.study, combiners=tuple(combiners) or recipe.study.combiners)
-    if pairs:
-        study = structs.replace(study, classifiers=(), features=())
-    chosen = (*(pairs or recipe.pairs), *more)
-    return Study.resolve(registry, structs.replace(recipe, pairs=chosen, study=study))
+def _changed_study(
+    recipe: Recipe, own_pairs: bool, combiners: list[str], methods: list[str]
+) -> Recipe:
+    study = recipe.study
+    if own_pairs:
+        study = structs.replace(
+            study, classifiers=(), features=(), plot=(), combiners=study.combiners or None
+        )
+    if combiners:
+        study = structs.replace(study, combiners=tuple(combiners))
+    if methods:
+        checked = [
+            changed_recipe(recipe, None, None, normalisation=m).normalisation for m in methods
+        ]
+        study = structs.replace(study, normalisations=tuple(dict.fromkeys(checked)))
+    return structs.replace(recipe, study=study)
 
 
-def _datasets(
-    source: Source, tune: AnyPath | None, test: AnyPath | None
-) -> tuple[Dataset, Dataset | None, Dataset]:
-    training, tuning = source.dataset("train"), source.companion("tune", tune)
-    if (testing := source.companion("test", test)) is None:
+def _checked(testing: Dataset | None, corpus: Corpus, recipe: Recipe) -> Dataset:
+    if testing is None:
         raise UsageError("There is nothing to compare on. Give recordings with --test.")
-    check_data(training, tuning)
-    checks.require_known_classes(testing, training.classes)
-    checks.require_unseen(testing, training.samples, "training")
-    checks.require_unseen(testing, tuning.samples if tuning else (), "tuning")
-    return training, tuning, testing
+    checks.require_known_classes(testing, corpus.train.classes)
+    require_new(testing, corpus.splits())
+    for method in _normalisations(recipe):
+        methods_to_try(method, len(corpus.train.classes), can_enroll=False)
+    return testing
+
+
+def _normalisations(recipe: Recipe) -> Sequence[str]:
+    listed = recipe.study.normalisations
+    return [recipe.normalisation] if listed is None else listed
 
 
 def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[Split]:
-    units = lab.units(testing)
-    truth = testing.labels(panel.trained_on.classes)[units.samples]
-    scoring = lab.score(panel.members, units)
-    both = zip(panel.outcomes, scoring.scored, strict=True)
-    members = [outcome.on(scored.winners(), truth) for outcome, scored in both]
-    opinions = gather_opinions(panel.members, scoring.scored, panel.thresholds, scoring.summaries)
+    units = lab.units(testing, study.plan.recipe.unit)
+    truth = testing.labels(panel.corpus.train.classes)[units.listed().samples]
+    opinions = form_opinions(panel.members, lab.score(panel.members, units))
+    opinions = with_rejections(opinions, panel.thresholds)
+    systems = [
+        _System((at,), tuned, tuned.on(Winners.of_member(opinions, at), truth))
+        for at, tuned in enumerate(panel.outcomes)
+    ]
     tasks = [
         (
             study.plan,
@@ -103,19 +163,47 @@ def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[S
         )
         for c in study.correspondencies(panel.outcomes)
     ]
-    fused = [each for done in lab.workers.map(_combine, tasks, "Combining") for each in done]
-    tuned, tested = zip(*fused, strict=True)
-    return [*panel.splits(tuned), Split("test", testing, units.listed(), [*members, *tested])]
+    systems += [each for done in lab.workers.map(_combine, tasks, "Combining") for each in done]
+    if _normalisations(study.plan.recipe):
+        systems = alone(
+            _with_verification, lab, panel, opinions, systems, stranger_trials(lab, panel)
+        )
+    tested = Split("test", testing, units.listed(), [system.tested for system in systems])
+    return [*panel.splits([system.tuned for system in systems]), tested]
 
 
 def _combine(
     plan: Plan, chosen: Correspondency, tuning: TuningData, folds: Ints, test: Opinions, truth: Ints
-) -> list[tuple[Outcome, Outcome]]:
-    """Return each combiner's outcome on the tuning data and on the test data."""
+) -> list[_System]:
     name = correspondency_name(plan.pairs[member] for member in chosen.members)
-    outcomes = []
+    systems = []
     for part in plan.combiners:
         fusion, tuned = tune_fusion(part, name, tuning, folds, Goal(plan.recipe.rejection_cost))
         tuned = replace(tuned, title=chosen.title)
-        outcomes.append((tuned, tuned.on(fusion.winners(test), truth)))
-    return outcomes
+        systems.append(_System(tuple(chosen.members), tuned, tuned.on(fusion.winners(test), truth)))
+    return systems
+
+
+def _with_verification(
+    lab: Lab, panel: Panel, test: Opinions, systems: list[_System], strangers: Trials
+) -> list[_System]:
+    """Repeat each system under each normalisation. Its verifier depends only on its members."""
+    known, scores, verified = known_trials(panel), seen_scores(test), []
+
+    @remembered
+    def tuned_for(members: tuple[int, ...], asked: str) -> Tuned:
+        can_enroll = all(panel.members[at].classifier.can_enroll() for at in members)
+        methods = methods_to_try(asked, len(test.classes), can_enroll)
+        return tune_verifier(known.select(members), strangers.select(members), methods)
+
+    for system, asked in product(systems, _normalisations(lab.plan.recipe)):
+        tuned = tuned_for(system.members, asked)
+        method, llrs = (
+            tuned.verifier.normaliser.method,
+            tuned.verifier.llrs(scores[list(system.members)]),
+        )
+        on_tuning = system.tuned.verified(method, tuned.llrs, Costs())
+        verified.append(
+            _System(system.members, on_tuning, system.tested.verified(method, llrs, Costs()))
+        )
+    return verified

@@ -13,6 +13,11 @@ from polyfuse.workflows.evaluate import evaluate
 from polyfuse.workflows.identify import Identification, identify
 from polyfuse.workflows.train import Trained, train
 
+_PAIRS = [
+    "vq:lpc-cepstrum(window=25)",
+    "gmm:mel-cepstrum(window=25)",
+    "gmm-ubm:linear-cepstrum(window=25)",
+]
 _VOICES = 8
 _RECORDINGS = {"train": 8, "tune": 5, "test": 5}
 
@@ -35,14 +40,13 @@ def demo(*, store: AnyPath | None = None, jobs: int | None = None) -> Demo:
             root / "train",
             tune=root / "tune",
             name="demo",
-            recipe="chen1997",
-            combiner="gated-pool",
+            pairs=_PAIRS,
             store=store,
             jobs=jobs,
         )
         model = f"demo@{trained.version}"
         found = identify(model, sorted(root.glob("test/*/1.wav")), top=1, store=store, jobs=jobs)
-        results = evaluate(model, root / "test", unit="recording", store=store, jobs=jobs)
+        results = evaluate(model, root / "test", store=store, jobs=jobs)
     found = [replace(each, sample=str(Path(each.sample).relative_to(root))) for each in found]
     return Demo(trained, found, results)
 

@@ -1,85 +1,147 @@
 """Measures a stored model on labelled data."""
 
+from dataclasses import asdict, dataclass, replace
 from typing import Literal
 
 import numpy as np
-from msgspec.structs import replace
 
 from polyfuse.core.arrays import Ints
+from polyfuse.core.decision import Winners
 from polyfuse.core.errors import UsageError
-from polyfuse.core.members import gather_opinions
-from polyfuse.core.model import Model
-from polyfuse.core.outcomes import Outcome
+from polyfuse.core.model import Model, only_known, seen_scores
+from polyfuse.core.opinions import Opinions
+from polyfuse.core.outcomes import STRANGER, Outcome
 from polyfuse.core.parts import correspondency_name
-from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
+from polyfuse.core.verification.detection import Costs
+from polyfuse.core.verification.verifier import valid_rate
 from polyfuse.datasets import checks
 from polyfuse.datasets.loading import AnyPath, Source
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
-from polyfuse.storage.models import StoredModel, load_model, samples_behind
+from polyfuse.storage.models import StoredModel, load_model, read_origin
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run, Split, save_run
-from polyfuse.workflows.lab import Lab, Scoring
-from polyfuse.workflows.plans import Plan
+from polyfuse.workflows.corpus import require_new
+from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.plans import Plan, command_line
+from polyfuse.workflows.plots import draw_run, require_drawable
 from polyfuse.workflows.workers import Workers
+
+_NO_OTHERS = np.zeros(0)
 
 
 def evaluate(
     name: str,
     data: AnyPath,
     *,
-    unit: Literal["recording", "segment"] | None = None,
+    strangers: AnyPath | None = None,
+    unit: Literal["recording", "clip", "segment"] | None = None,
+    closed_set: bool = False,
+    false_accept: float | None = None,
+    target_prior: float = 0.01,
+    miss_cost: float = 1,
+    false_accept_cost: float = 1,
+    plot: AnyPath | None = None,
+    encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
     fresh: bool = False,
 ) -> list[Result]:
     """Measure a model and each of its members at their stored thresholds, and store the results.
 
-    `unit` defaults to the one that the model was tuned on.
+    Verification is measured on every sample's claim to be every enrolled speaker. `strangers`
+    are recordings of other people, who should come back as unknown.
     """
-    registry, database, workers = Registry(), Store(store), Workers(jobs)
-    stored = load_model(database, name, registry)
-    model = stored.model
-    plan = Plan.of_model(registry, model, _recipe_for(stored, unit))
-    testing = Source(data).dataset("test")
-    _check_data(database, stored, testing)
+    costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
+    registry, database, workers = Registry(encoder), Store(store), Workers(jobs)
+    if plot is not None:
+        require_drawable(plot)
+    stored, source = load_model(database, name, registry), Source(data)
+    model, rate = stored.model, valid_rate(false_accept)
+    if unit not in (None, "recording", "clip", model.recipe.unit):
+        raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. Use recording or clip.")
+    testing, others = source.dataset("test"), source.companion("strangers", strangers)
+    _check_data(database, stored, testing, others)
     database.require_writable()
 
-    lab = Lab(plan, Cache(database, fresh), workers)
-    units = lab.units(testing)
-    truth = testing.labels(model.classes)[units.samples]
-    outcomes = _outcomes(model, lab.score(model.members, units), truth)
-    splits = [Split("test", testing, units.listed(), outcomes)]
-    run = Run("evaluate", model.classes, splits, plan.settings(), plan.packages())
-    return read_results(database, save_run(database, run, stored.ref.id))
-
-
-def _recipe_for(stored: StoredModel, unit: str | None) -> Recipe:
-    recipe = stored.model.recipe
-    if unit not in (None, "recording", "segment" if recipe.segments else None):
-        raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. Use 'recording'.")
-    return replace(recipe, segments=None) if unit == "recording" else recipe
-
-
-def _check_data(database: Store, stored: StoredModel, testing: Dataset) -> None:
-    checks.require_known_classes(testing, stored.model.classes)
-    checks.require_unseen(testing, samples_behind(database, stored.ref, "train"), "training")
-    checks.require_unseen(testing, samples_behind(database, stored.ref, "tune"), "tuning")
-
-
-def _outcomes(model: Model, scoring: Scoring, truth: Ints) -> list[Outcome]:
-    pairs, no_others = [member.pair for member in model.members], np.zeros(0)
-    members = [
-        Outcome(pair.name, "member", pair.name, scored.winners(), truth, threshold, no_others)
-        for pair, scored, threshold in zip(
-            pairs, scoring.scored, model.member_thresholds, strict=True
-        )
-    ]
-    opinions = gather_opinions(
-        model.members, scoring.scored, model.member_thresholds, scoring.summaries
+    lab = Lab(Plan.of_model(registry, model), Cache(database, fresh), workers)
+    is_open = model.is_open_set(closed_set, rate) or (others is not None and not closed_set)
+    judge = _Judge(
+        lab, model, unit or model.recipe.unit, model.stranger_threshold(rate) if is_open else None
     )
-    winners, system = model.fusion.winners(opinions), model.fusion.part.name
-    name = correspondency_name(pairs)
-    return [*members, Outcome(system, "fusion", name, winners, truth, model.threshold, no_others)]
+    command = command_line(
+        "evaluate", stored.ref, data, strangers=strangers, unit=unit, false_accept=rate
+    )
+    settings = lab.plan.settings(command=command + " --closed-set" * closed_set, **asdict(costs))
+    run = Run(
+        "evaluate",
+        model.classes,
+        judge.splits(testing, others, costs),
+        settings,
+        lab.plan.packages(),
+    )
+    number = save_run(database, run, stored.ref.id)
+    if plot is not None:
+        draw_run(database, number, plot)
+    return read_results(database, number)
+
+
+def _check_data(
+    database: Store, stored: StoredModel, testing: Dataset, others: Dataset | None
+) -> None:
+    heard = read_origin(database, stored.ref).splits
+    checks.require_known_classes(testing, stored.model.classes)
+    require_new(testing, heard)
+    if others:
+        checks.require_other_classes(others, stored.model.classes, "strangers")
+        require_new(others, [*heard, Split("test", testing)])
+
+
+@dataclass(frozen=True)
+class _Judge:
+    lab: Lab
+    model: Model
+    unit: str
+    stranger_threshold: float | None
+
+    def splits(self, testing: Dataset, others: Dataset | None, costs: Costs) -> list[Split]:
+        split, opinions = self._heard("test", testing)
+        assert split.units
+        truth = testing.labels(self.model.classes)[split.units.samples]
+        method = self.model.verifier.normaliser.method
+        fused = self._fused(opinions, truth).verified(method, self.model.llrs(opinions), costs)
+        members = self._members(opinions, truth, costs)
+        if others is None:
+            return [replace(split, outcomes=[*members, fused])]
+        foreign, opinions = self._heard("strangers", others)
+        let_in = self._fused(opinions, np.full(len(opinions), STRANGER))
+        rate = let_in.rates.substitution
+        return [
+            replace(split, outcomes=[*members, replace(fused, false_accept=rate)]),
+            replace(foreign, outcomes=[replace(let_in, false_accept=rate)]),
+        ]
+
+    def _heard(self, role: str, dataset: Dataset) -> tuple[Split, Opinions]:
+        self.lab.require_speech(dataset)
+        units = self.lab.units(dataset, self.unit)
+        opinions = self.model.opinions(self.lab.score(self.model.members, units))
+        return Split(role, dataset, units.listed()), opinions
+
+    def _members(self, opinions: Opinions, truth: Ints, costs: Costs) -> list[Outcome]:
+        normaliser, outcomes = self.model.verifier.normaliser, []
+        for at, scores in enumerate(normaliser.apply(seen_scores(opinions))):
+            name, threshold = self.model.members[at].pair.name, self.model.member_thresholds[at]
+            winners = Winners.of_member(opinions, at)
+            outcome = Outcome(name, "member", name, winners, truth, threshold, _NO_OTHERS)
+            outcomes.append(outcome.verified(normaliser.method, scores, costs, calibrated=False))
+        return outcomes
+
+    def _fused(self, opinions: Opinions, truth: Ints) -> Outcome:
+        model = self.model
+        winners = model.fusion.winners(opinions)
+        if self.stranger_threshold is not None:
+            winners = only_known(winners, model.llrs(opinions), self.stranger_threshold)
+        system, name = model.fusion.part.name, correspondency_name(m.pair for m in model.members)
+        return Outcome(system, "fusion", name, winners, truth, model.threshold, _NO_OTHERS)

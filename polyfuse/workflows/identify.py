@@ -1,30 +1,59 @@
 """Names the speaker of each recording."""
 
-import os
+import logging
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any
 
-from polyfuse.core.arrays import normalise
-from polyfuse.core.decision import Winners, ranking
-from polyfuse.core.errors import DataError, UsageError
-from polyfuse.core.model import Model
+import numpy as np
+
+from polyfuse.core.arrays import Floats, normalise
+from polyfuse.core.decision import REASONS, Winners, ranking
+from polyfuse.core.errors import DataError, UsageError, listing
+from polyfuse.core.model import Model, only_known
+from polyfuse.core.opinions import REJECTED, Opinions
 from polyfuse.core.registry import Registry
-from polyfuse.datasets.loading import AnyPath, unlabelled_samples
+from polyfuse.core.timeline import UNKNOWN, stretches
+from polyfuse.core.verification.verifier import valid_rate
+from polyfuse.datasets.loading import AnyPath, listed_samples
 from polyfuse.datasets.samples import Sample
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import load_model
-from polyfuse.workflows.extraction import LEAST_BATCHES, Extracted, extract_batch, in_batches, stack
+from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
+from polyfuse.workflows.listening import MOST_TASKS, Heard, listen
 from polyfuse.workflows.workers import Workers
+
+log = logging.getLogger(__name__)
+
+# A voice must last this long, and changes must be this clear, before a recording has several.
+_LEAST_VOICE_SECONDS = 3
+VOICE_SWITCH_COST = 12.0
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A class, the combiner's support for it, and that support as a share of all."""
+    """A class and the combiner's support for it, also as a share of the support for all classes.
+
+    `llr` is the log-likelihood ratio of this class against someone else, as `verify` gives it.
+    """
 
     label: str
     score: float
     probability: float
+    llr: float
+
+
+@dataclass(frozen=True)
+class MemberOpinion:
+    """One member's best class, and its say in the answer if the combiner has weights."""
+
+    pair: str
+    label: str | None
+    best: str | None
+    score: float | None
+    probability: float | None
+    weight: float | None
 
 
 @dataclass(frozen=True)
@@ -33,8 +62,13 @@ class Identification:
 
     sample: str
     label: str | None = None
-    reason: Literal["unsure", "no-speech", "unreadable"] | None = None
+    #: `unsure`, `unknown`, `no-speech` or `unreadable`.
+    reason: str | None = None
     candidates: list[Candidate] = field(default_factory=list)
+    #: If several people speak, who they are, most heard first; None is someone unknown.
+    voices: list[str | None] = field(default_factory=list)
+    #: Filled in by `explain`.
+    members: list[MemberOpinion] = field(default_factory=list)
     #: Why the recording is unreadable.
     error: str | None = None
 
@@ -44,52 +78,97 @@ def identify(
     paths: AnyPath | Iterable[AnyPath],
     *,
     top: int = 3,
+    closed_set: bool = False,
+    false_accept: float | None = None,
+    explain: bool = False,
+    encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
 ) -> list[Identification]:
     """Name the speaker of each recording, alone and whole. The store is only read.
 
-    `paths` are recordings, folders or manifests. One that cannot be decoded is reported as
-    `unreadable`, and the rest are still identified.
+    `paths` are recordings, folders or manifests. Someone who was never enrolled is `unknown`, all
+    but `false_accept` percent of the time, unless `closed_set` is given. A recording that cannot
+    be decoded is `unreadable`, and the rest are still identified.
     """
     if top < 1:
         raise UsageError("--top must be at least 1.")
-    workers = Workers(jobs)
-    samples = unlabelled_samples([paths] if isinstance(paths, str | os.PathLike) else paths)
-    model = load_model(Store(store), name, Registry()).model
-    tasks = [(model, batch, top) for batch in in_batches(samples)]
-    done = workers.map(_identify_batch, tasks, "Identifying", LEAST_BATCHES)
-    return [found for batch in done for found in batch]
+    workers, rate, samples = Workers(jobs), valid_rate(false_accept), listed_samples(paths)
+    model = load_model(Store(store), name, Registry(encoder)).model
+    threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
+    identifier = _Identifier(model, threshold, top, explain)
+    tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
+    done = workers.map(identifier.batch, tasks, "Identifying", LEAST_BATCHES)
+    found = [each for batch in done for each in batch]
+    if mixed := [each.sample for each in found if each.voices]:
+        log.warning(
+            "Several voices in %s. --timeline says who speaks when.", listing(mixed, most=3)
+        )
+    return found
 
 
-def _identify_batch(model: Model, samples: Sequence[Sample], top: int) -> list[Identification]:
-    both = list(zip(samples, extract_batch(samples, model.features), strict=True))
-    readable = [(sample, found) for sample, found in both if not isinstance(found, DataError)]
-    answers = iter(_decide(model, readable, top) if readable else [])
-    return [
-        Identification(sample.name, reason="unreadable", error=str(found))
-        if isinstance(found, DataError)
-        else next(answers)
-        for sample, found in both
-    ]
+@dataclass(frozen=True)
+class _Identifier:
+    model: Model
+    stranger_threshold: float | None
+    top: int
+    explain: bool
 
-
-def _decide(model: Model, batch: list[tuple[Sample, Extracted]], top: int) -> list[Identification]:
-    frames = {f.name: stack(f, [found[f.name] for _, found in batch]) for f in model.features}
-    opinions = model.opinions(frames)
-    support, tiebreak = model.fusion.support(opinions), opinions.mean_probabilities()
-    accepted = Winners.of(support, tiebreak, model.fusion.combiner.strict).accepted(model.threshold)
-    shares, best = normalise(support.clip(min=0)), ranking(support, tiebreak)[:, :top]
-    answers = []
-    for row, (sample, _) in enumerate(batch):
-        candidates = [
-            Candidate(model.classes[k], float(support[row, k]), float(shares[row, k]))
-            for k in best[row]
+    def batch(self, samples: Sequence[Sample]) -> list[Identification]:
+        return [
+            Identification(sample.name, reason="unreadable", error=str(heard))
+            if isinstance(heard, DataError)
+            else self._decide(sample.name, heard)
+            for sample, heard in zip(samples, listen(self.model, samples), strict=True)
         ]
-        if not opinions.seen[:, row].any():
-            answers.append(Identification(sample.name, reason="no-speech"))
-        elif accepted[row]:
-            answers.append(Identification(sample.name, candidates[0].label, None, candidates))
-        else:
-            answers.append(Identification(sample.name, None, "unsure", candidates))
-    return answers
+
+    def _decide(self, sample: str, heard: Heard) -> Identification:
+        model = self.model
+        if not heard.scoring.evidence.any():
+            return Identification(sample, reason="no-speech")
+        opinions = model.opinions(heard.whole())
+        support, llrs = model.fusion.support(opinions), model.llrs(opinions)
+        winners = Winners.of(support, opinions.mean_probabilities(), model.fusion.combiner.strict)
+        if self.stranger_threshold is not None:
+            winners = only_known(winners, llrs, self.stranger_threshold)
+        reason = REASONS[winners.reasons(model.threshold)[0]]
+        candidates = self._candidates(opinions, support, llrs)
+        members = self._members(opinions) if self.explain else []
+        label = None if reason else candidates[0].label
+        return Identification(sample, label, reason, candidates, self._voices(heard), members)
+
+    def _candidates(self, opinions: Opinions, support: Floats, llrs: Floats) -> list[Candidate]:
+        columns = np.concatenate([support, normalise(support.clip(min=0)), llrs])
+        best = ranking(support, opinions.mean_probabilities())[0, : self.top]
+        return [Candidate(opinions.classes[k], *columns[:, k].tolist()) for k in best]
+
+    def _voices(self, heard: Heard) -> list[str | None]:
+        if len(heard.clips) < 3:
+            return []
+        floor = -1e9 if self.stranger_threshold is None else self.stranger_threshold
+        seconds: Counter[int] = Counter()
+        for start, end, speaker in stretches(
+            heard.clips, self.model.llrs(heard.scoring), floor, VOICE_SWITCH_COST
+        ):
+            seconds[speaker] += round(end - start)
+        speakers = [k for k, total in seconds.most_common() if total >= _LEAST_VOICE_SECONDS]
+        names = [None if k == UNKNOWN else self.model.classes[k] for k in speakers]
+        return names if len(names) > 1 else []
+
+    def _members(self, opinions: Opinions) -> list[MemberOpinion]:
+        with self.model.fusion.part.blamed():
+            weights = self.model.fusion.combiner.weights(opinions)
+        found = []
+        for at, member in enumerate(self.model.members):
+            best, said = opinions.probabilities[at, 0].argmax(), opinions.labels[at, 0]
+            figures = (
+                float(opinions.scores[at, 0, best]),
+                float(opinions.probabilities[at, 0, best]),
+            )
+            view: tuple[Any, ...] = (
+                (opinions.classes[best], *figures) if opinions.seen[at, 0] else (None,) * 3
+            )
+            label = None if said == REJECTED else opinions.classes[said]
+            weight = None if weights is None else float(weights[at, 0])
+            found.append(MemberOpinion(member.pair.name, label, view[0], view[1], view[2], weight))
+        return found

@@ -1,40 +1,38 @@
 """Trains members and scores units, doing only what the store does not already hold."""
 
 import hashlib
+import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Extractor
-from polyfuse.core.errors import DataError
-from polyfuse.core.frames import Frames, TrainingData
-from polyfuse.core.keys import key_of
-from polyfuse.core.members import Member, Scored, require_enough_frames
+from polyfuse.core.errors import DataError, listing
+from polyfuse.core.frames import TrainingData
+from polyfuse.core.keys import key_of, source_key
+from polyfuse.core.members import Member, require_enough_frames
 from polyfuse.core.parts import Pair, Part, features_of
+from polyfuse.core.scoring import Scoring
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.model_format import describe_fit, restore_fit
 from polyfuse.storage.state import pack
-from polyfuse.workflows.extraction import FeatureBank, stack
+from polyfuse.workflows.bank import Clips, FeatureBank
+from polyfuse.workflows.extraction import Extraction
 from polyfuse.workflows.plans import Plan
-from polyfuse.workflows.units import Units, segment_bounds
+from polyfuse.workflows.units import ClipUnits, SegmentUnits, Units, segment_bounds
 from polyfuse.workflows.workers import Workers
 
+log = logging.getLogger(__name__)
+
 # Frames in one scoring task.
-_BATCH = 50_000
+_BATCH = 20_000
 # Neighbouring segments are nearly the same evidence, so more folds would discard most of them.
 _SEGMENT_FOLDS = 2
-
-
-@dataclass(frozen=True)
-class Scoring:
-    """Every member's output on some units, with a summary of each feature if one was wanted."""
-
-    scored: list[Scored]
-    summaries: dict[str, Floats]
 
 
 class Lab:
@@ -42,37 +40,62 @@ class Lab:
 
     def __init__(self, plan: Plan, cache: Cache, workers: Workers, seed: int = 0) -> None:
         self.plan, self.cache, self.workers, self.seed = plan, cache, workers, seed
-        self.bank = FeatureBank(plan.features, workers)
+        self.bank = FeatureBank(Extraction(plan.features, plan.recipe.clip_seconds), workers)
+        self._clips: dict[str, Clips] = {}
+        self._unsaved: list[Dataset] = []
 
-    def train(self, dataset: Dataset) -> list[Member]:
+    def clips(self, dataset: Dataset) -> Clips:
+        """Say where a dataset's speech is."""
+        key = self._clips_key(dataset)
+        if key not in self._clips:
+            stored = self.cache.get([key]).get(key)
+            self._clips[key] = Clips(**stored) if stored else self.bank.clips(dataset)
+            self._unsaved += [] if stored else [dataset]
+        return self._clips[key]
+
+    def require_speech(self, dataset: Dataset) -> None:
+        """Warn of recordings with no speech, and refuse a speaker who has only those."""
+        heard = set(self.clips(dataset).owners.tolist())
+        speakers = {dataset.samples[at].label for at in heard}
+        if absent := sorted(set(dataset.classes) - speakers):
+            raise DataError(
+                f"{dataset.source} has no speech of {listing(absent)}. "
+                "Add recordings, or leave the speaker out."
+            )
+        if silent := [s.name for at, s in enumerate(dataset.samples) if at not in heard]:
+            log.warning("No speech in %s.", listing(silent, most=3))
+
+    def train(
+        self, dataset: Dataset, background: Dataset | None, copies: Dataset | None
+    ) -> list[Member]:
         """Return a member for each of the plan's pairs."""
-        shared = dataset.fingerprint, self.seed, self.plan.recipe.frames_per_class
-        pairs = {key_of(p.classifier.key, p.feature.key, shared): p for p in self.plan.pairs}
+        others = {"background": background} if background else {"copies": copies} if copies else {}
+        pairs = {self._training_key(pair, dataset, others): pair for pair in self.plan.pairs}
         fitted = self.cache.get(pairs)
         missing = {key: pair for key, pair in pairs.items() if key not in fitted}
-        tasks = self._training_tasks(list(missing.values()), dataset)
-        trained = self.workers.map(_fit, tasks, "Training members")
+        tasks = [(pair, self._training_data(pair, dataset, others)) for pair in missing.values()]
+        trained = self.workers.map_fits(_fit, tasks, "Training members")
         for key, state in zip(missing, trained, strict=True):
             fitted[key] = state
-            self.cache.put("member", dataset.classes, {key: state})
+            self._keep("member", dataset.classes, key, state)
         return [
             Member(pair, restore_fit(pair.classifier, fitted[key]), dataset.classes)
             for key, pair in pairs.items()
         ]
 
-    def units(self, dataset: Dataset, in_folds: bool = False) -> Units:
-        """Cut a dataset up as the recipe says."""
-        plan = self.plan
-        if not (plan.recipe.segments and plan.segment_feature):
-            return Units.recordings(dataset, plan.recipe.folds if in_folds else 1)
-        shape = plan.recipe.segments.frames, _SEGMENT_FOLDS if in_folds else 1
-        key = key_of("segments", dataset.fingerprint, plan.segment_feature.key, shape)
+    def units(self, dataset: Dataset, kind: str, in_folds: bool = False) -> Units:
+        """Cut a dataset into recordings, clips or the recipe's segments."""
+        segments, feature = self.plan.recipe.segments, self.plan.segment_feature
+        if not (kind == "segment" and segments and feature):
+            return ClipUnits(
+                dataset, self._clips_key(dataset), self.clips(dataset), kind == "recording"
+            )
+        shape = segments.frames, _SEGMENT_FOLDS if in_folds else 1
+        key = key_of("segments", self._clips_key(dataset), feature.key, shape)
         if (bounds := self.cache.get([key]).get(key)) is None:
-            bounds = segment_bounds(dataset, self.bank.of(dataset, plan.segment_feature), *shape)
-            if not len(bounds[0]):
-                raise DataError(f"There is no speech in {dataset.source}. Check the recordings.")
-            self.cache.put("segments", dataset.classes, {key: bounds})
-        return Units(dataset, "segment", key, *bounds)
+            bounds = segment_bounds(dataset, self.bank.times(dataset, feature), *shape)
+            self._keep("segments", dataset.classes, key, bounds)
+        return SegmentUnits(dataset, key, *bounds)
 
     def score(self, members: Sequence[Member], units: Units) -> Scoring:
         """Return the members' output on some units."""
@@ -80,40 +103,61 @@ class Lab:
         found = self.cache.get(keyed)
         missing = {key: member for key, member in keyed.items() if key not in found}
         features = features_of(member.pair for member in missing.values())
-        batches = {f.name: self._frames(f, units).batches(_BATCH) for f in features}
+        batches = {f.name: units.frames(self.bank, f).batches(_BATCH) for f in features}
         tasks = [(m, batch) for m in missing.values() for batch in batches[m.pair.feature.name]]
-        done = iter(self.workers.map(Member.raw_scores, tasks, "Scoring"))
+        done = iter(self.workers.map(Member.scores, tasks, "Scoring"))
         for key, member in missing.items():
             own = batches[member.pair.feature.name]
             scores = np.concatenate(list(islice(done, len(own))))
             found[key] = [scores, np.concatenate([batch.counts for batch in own])]
-            self.cache.put("opinions", member.classes, {key: found[key]})
+            self._keep("opinions", [*member.classes, *units.dataset.classes], key, found[key])
         next(done, None)  # Lets the progress bar finish.
-        scored = [member.interpret(*found[key]) for key, member in keyed.items()]
-        return Scoring(scored, self._summaries(units) if self.plan.uses_summaries else {})
+        scores, evidence = map(np.stack, zip(*(found[key] for key in keyed), strict=True))
+        summaries = self._summaries(units) if self.plan.uses_summaries else {}
+        return units.pooled(Scoring(scores, evidence, summaries))
 
-    def _training_tasks(
-        self, pairs: list[Pair], dataset: Dataset
-    ) -> list[tuple[Pair, TrainingData]]:
-        data = {f.name: self._training_data(f, dataset) for f in features_of(pairs)}
-        for pair in pairs:
-            require_enough_frames(pair, data[pair.feature.name], dataset.source)
-        return [(pair, data[pair.feature.name]) for pair in pairs]
+    def _keep(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
+        self.cache.put(kind, sorted(set(classes)), {key: value})
+        # Clips are first needed to check the data, when bad data must leave no store behind.
+        while self._unsaved:
+            dataset = self._unsaved.pop()
+            self.cache.put(
+                "clips", dataset.classes, {self._clips_key(dataset): vars(self.clips(dataset))}
+            )
 
-    def _training_data(self, feature: Part[Extractor], dataset: Dataset) -> TrainingData:
-        frames = stack(feature, self.bank.of(dataset, feature))
-        data = TrainingData(frames, dataset.labels(dataset.classes), dataset.classes, self.seed)
+    def _clips_key(self, dataset: Dataset) -> str:
+        return key_of(dataset.fingerprint, self.plan.recipe.clip_seconds, source_key(Extractor))
+
+    def _training_key(self, pair: Pair, dataset: Dataset, others: dict[str, Dataset]) -> str:
+        used = others if pair.classifier.component.uses_background else {}
+        data = self._clips_key(dataset), {role: each.fingerprint for role, each in used.items()}
+        shared = self.seed, self.plan.recipe.frames_per_class
+        return key_of(pair.classifier.key, pair.feature.key, data, shared)
+
+    def _training_data(
+        self, pair: Pair, dataset: Dataset, others: dict[str, Dataset]
+    ) -> TrainingData:
+        data = self._frames_by_voice(pair.feature, dataset)
+        counts = np.bincount(data.frame_labels, minlength=len(data.classes)).tolist()
+        require_enough_frames(pair, dict(zip(data.classes, counts, strict=True)), dataset.source)
+        used = others if pair.classifier.component.uses_background else {}
+        extra: dict[str, Any] = {
+            role: self._frames_by_voice(pair.feature, d) for role, d in used.items()
+        }
+        return replace(data, **extra)
+
+    def _frames_by_voice(self, feature: Part[Extractor], dataset: Dataset) -> TrainingData:
+        voices, labels = dataset.voices()
+        owners = self.clips(dataset).owners
+        data = TrainingData(self.bank.frames(dataset, feature), labels[owners], voices, self.seed)
         return data.capped(self.plan.recipe.frames_per_class)
-
-    def _frames(self, feature: Part[Extractor], units: Units) -> Frames:
-        return units.cut(feature, self.bank.of(units.dataset, feature))
 
     def _summaries(self, units: Units) -> dict[str, Floats]:
         features = {key_of(f.key, units.key): f for f in features_of(self.plan.pairs)}
         found = self.cache.get(features)
         for key in features.keys() - found.keys():
-            found[key] = self._frames(features[key], units).means().astype(np.float32)
-            self.cache.put("summaries", units.dataset.classes, {key: found[key]})
+            found[key] = units.frames(self.bank, features[key]).means().astype(np.float32)
+            self._keep("summaries", units.dataset.classes, key, found[key])
         return {feature.name: found[key] for key, feature in features.items()}
 
 

@@ -1,6 +1,8 @@
 """Resolves a recipe and the user's changes to it, so that a wrong call fails before any work."""
 
+import operator
 import platform
+import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import metadata
@@ -9,11 +11,12 @@ from typing import Any
 import msgspec
 
 from polyfuse.core.components import Combiner, Component, Extractor
-from polyfuse.core.errors import UsageError
+from polyfuse.core.errors import UsageError, suggestion
 from polyfuse.core.model import Model
 from polyfuse.core.parts import Pair, Part, features_of, find_pair, find_part
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
+from polyfuse.core.verification.normalisation import LEAST_CLASSES
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,14 @@ class Plan:
             part.name: part for part in (find_part(registry, "combiner", c) for c in combiners)
         }
         feature = _segment_feature(registry, recipe)
-        return cls(recipe, tuple(found_pairs.values()), tuple(parts.values()), feature)
+        plan = cls(recipe, tuple(found_pairs.values()), tuple(parts.values()), feature)
+        if registry.encoder and not any(f.component.location_settings for f in plan.features):
+            raise UsageError("None of these features uses --encoder. Add --recipe neural.")
+        return plan
 
     @classmethod
-    def of_model(cls, registry: Registry, model: Model, recipe: Recipe) -> "Plan":
-        pairs = tuple(member.pair for member in model.members)
+    def of_model(cls, registry: Registry, model: Model) -> "Plan":
+        pairs, recipe = tuple(member.pair for member in model.members), model.recipe
         return cls(recipe, pairs, (model.fusion.part,), _segment_feature(registry, recipe))
 
     @property
@@ -73,9 +79,31 @@ def as_list(names: Sequence[str] | None) -> list[str]:
     return [names] if isinstance(names, str) else list(names or ())
 
 
-def require_valid_seed(seed: int) -> None:
+def valid_seed(seed: int) -> int:
     if not 0 <= seed < 2**32:
         raise UsageError(f"--seed must be from 0 to {2**32 - 1}.")
+    return operator.index(seed)
+
+
+def changed_recipe(
+    recipe: Recipe, pairs: Sequence[str] | None, more: Sequence[str] | None, **changes: Any
+) -> Recipe:
+    """Apply the user's options to a recipe. Those that are None change nothing."""
+    chosen = (*(as_list(pairs) or recipe.pairs), *as_list(more))
+    given = {key: value for key, value in changes.items() if value is not None}
+    if given.get("normalisation", "auto") not in (known := [*LEAST_CLASSES, "auto"]):
+        advice = suggestion(given["normalisation"], known)
+        raise UsageError(f"There is no normalisation '{given['normalisation']}'. {advice}")
+    return msgspec.structs.replace(recipe, pairs=chosen, **given)
+
+
+def command_line(command: str, *arguments: object, **options: Any) -> str:
+    """Write a call as the command that repeats it. Options that are None or empty are left out."""
+    words = ["polyfuse", command, *map(str, arguments)]
+    for name, value in options.items():
+        for each in value if isinstance(value, list) else [] if value is None else [value]:
+            words += [f"--{name.replace('_', '-')}", str(each)]
+    return shlex.join(words)
 
 
 def _segment_feature(registry: Registry, recipe: Recipe) -> Part[Extractor] | None:

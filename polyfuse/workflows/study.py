@@ -26,22 +26,28 @@ class Study:
     plan: Plan
     own: list[int]
     grid: list[int]
+    #: The pairs whose curves the study draws; all systems' if there are none.
+    plotted: list[str]
 
     @classmethod
     def resolve(cls, registry: Registry, recipe: Recipe) -> "Study":
         study = recipe.study
         grid = [f"{c}:{feature}" for c in study.classifiers for feature in study.features]
-        combiners = study.combiners or (recipe.combiner,)
+        combiners = [recipe.combiner] if study.combiners is None else study.combiners
         plan = Plan.resolve(registry, recipe, [*grid, *recipe.pairs], combiners)
         names = [pair.name for pair in plan.pairs]
 
         def positions(pairs: Sequence[str]) -> list[int]:
             return sorted({names.index(find_pair(registry, text).name) for text in pairs})
 
-        return cls(plan, positions(recipe.pairs), positions(grid))
+        drawn = [f"{c}:{feature}" for c in study.plot for feature in study.features]
+        plotted = [find_pair(registry, text).name for text in drawn]
+        return cls(plan, positions(recipe.pairs), positions(grid), plotted)
 
     def correspondencies(self, tuned: Sequence[Outcome]) -> list[Correspondency]:
         """Return the sets to combine, given each member's outcome on the tuning data."""
+        if not self.plan.combiners:
+            return []
         by_classifier = self._grouped(lambda pair: pair.classifier.name)
         by_feature = self._grouped(lambda pair: pair.feature.name)
         best = [
@@ -53,7 +59,7 @@ class Study:
             *(Correspondency(f"{name} on every feature", m) for name, m in by_classifier.items()),
             *(Correspondency(f"Every classifier on {name}", m) for name, m in by_feature.items()),
         ]
-        own = Correspondency("The recipe's pairs", self.own)
+        own = Correspondency("The chosen pairs", self.own)
         return [own, *(each for each in derived if len(each.members) > 1)]
 
     def _grouped(self, key: Callable[[Pair], str]) -> dict[str, list[int]]:

@@ -4,15 +4,18 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
-from msgspec.structs import replace
-
 from polyfuse.core.fusion import tune_fusion
 from polyfuse.core.metrics import Rates
 from polyfuse.core.model import Model
+from polyfuse.core.outcomes import Outcome
 from polyfuse.core.parts import correspondency_name
 from polyfuse.core.recipe import load_recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.thresholds import Goal
+from polyfuse.core.verification.detection import Costs
+from polyfuse.core.verification.normalisation import LEAST_CLASSES, Method
+from polyfuse.core.verification.tuning import Trials, tune_verifier
+from polyfuse.core.verification.verifier import Verifier, valid_rate
 from polyfuse.datasets.loading import AnyPath, Source
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
@@ -20,12 +23,18 @@ from polyfuse.storage.models import save_model
 from polyfuse.storage.names import require_valid_name
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run
+from polyfuse.workflows.alternatives import every_pair, settled
+from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.lab import Lab
-from polyfuse.workflows.panel import build_panel, check_data
-from polyfuse.workflows.plans import Plan, as_list, require_valid_seed
-from polyfuse.workflows.workers import Workers
+from polyfuse.workflows.panel import Panel, build_panel
+from polyfuse.workflows.plans import Plan, as_list, changed_recipe, command_line, valid_seed
+from polyfuse.workflows.strangers import known_trials, methods_to_try, stranger_trials
+from polyfuse.workflows.workers import Workers, alone
 
 log = logging.getLogger(__name__)
+
+# A speaker enrolled on the spot may be in the cohort too, which must not decide their score.
+_SPOT_METHODS: tuple[Method, ...] = ("none", "t-norm")
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,12 @@ def train(
     add_pairs: Sequence[str] | None = None,
     combiner: str | None = None,
     tune: AnyPath | None = None,
+    background: AnyPath | None = None,
     reliability: float | None = None,
     max_reject: float | None = None,
+    false_accept: float | None = None,
+    normalisation: str | None = None,
+    encoder: AnyPath | None = None,
     seed: int = 0,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -59,39 +72,72 @@ def train(
 
     `pairs` and `combiner` replace the recipe's, and `add_pairs` extends it. The combiner and the
     thresholds are fitted on `tune`, or without it on out-of-fold opinions. `reliability` or
-    `max_reject`, in percent, says how readily the model should answer `unsure`.
+    `max_reject` says how readily the model should answer `unsure`, and `false_accept` how readily
+    `unknown`; all are percentages.
     """
     require_valid_name(name)
-    require_valid_seed(seed)
-    plan = _plan(recipe, as_list(pairs), as_list(add_pairs), combiner)
-    goal = Goal(plan.recipe.rejection_cost, reliability, max_reject)
-    database = Store(store)
-    lab = Lab(plan, Cache(database, fresh), Workers(jobs), seed)
-    source = Source(data)
-    training, tuning = source.dataset("train"), source.companion("tune", tune)
-    check_data(training, tuning)
-    database.require_writable()
+    registry, seed = Registry(encoder), valid_seed(seed)
+    changes = {
+        "combiner": combiner,
+        "normalisation": normalisation,
+        "false_accept": valid_rate(false_accept),
+    }
+    chosen = changed_recipe(load_recipe(registry, recipe), pairs, add_pairs, **changes)
+    Plan.resolve(registry, chosen, every_pair(chosen), [chosen.combiner])
+    goal = Goal.of(chosen.rejection_cost, reliability, max_reject)
+    cache, workers = Cache(Store(store), fresh), Workers(jobs)
+    corpus = Corpus.load(Source(data), tune, background)
+    methods_to_try(chosen.normalisation, len(corpus.train.classes), can_enroll=False)
+    cache.store.require_writable()
 
-    panel = build_panel(lab, training, tuning)
-    task = plan.combiners[0], correspondency_name(plan.pairs), panel.tuning, panel.folds, goal
-    [(fusion, outcome)] = lab.workers.map(tune_fusion, [task], "Combining")
+    chosen = settled(registry, chosen, corpus, cache, workers, seed)
+    lab = Lab(Plan.resolve(registry, chosen, chosen.pairs, [chosen.combiner]), cache, workers, seed)
+    panel = build_panel(lab, corpus)
+    options = {"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs), **changes}
+    options |= {"tune": tune, "background": background, "encoder": encoder, "seed": seed or None}
+    command = command_line(
+        "train", data, name=name, reliability=reliability, max_reject=max_reject, **options
+    )
+    return store_model(lab, panel, goal, name, str(recipe), command)
+
+
+def store_model(
+    lab: Lab, panel: Panel, goal: Goal, name: str, recipe: str, command: str
+) -> Trained:
+    """Fit the plan's combiner and a verifier to a panel, and store the model with its run."""
+    plan, store = lab.plan, lab.cache.store
+    model, outcome = alone(_assemble, plan, panel, stranger_trials(lab, panel), goal)
     if not goal.is_met(outcome.rates):
         _warn_of_miss(outcome.rates)
-    model = Model(plan.recipe, tuple(panel.members), panel.thresholds, fusion, outcome.threshold)
+    settings = plan.settings(command=command, tuning=panel.method, **asdict(goal))
+    splits = panel.splits([*panel.outcomes, outcome])
+    run = Run(
+        command.split()[1], model.classes, splits, settings, plan.packages(), recipe, lab.seed
+    )
+    ref, number = save_model(store, name, model, run)
+    return Trained(name, ref.version, model.classes, panel.method, read_results(store, number))
 
-    settings = plan.settings(tuning=panel.method, **asdict(goal))
-    splits = panel.splits([outcome])
-    run = Run("train", model.classes, splits, settings, plan.packages(), str(recipe), seed)
-    ref, number = save_model(database, name, model, run)
-    return Trained(name, ref.version, model.classes, panel.method, read_results(database, number))
+
+def _assemble(plan: Plan, panel: Panel, strangers: Trials, goal: Goal) -> tuple[Model, Outcome]:
+    members, known = tuple(panel.members), known_trials(panel)
+    name = correspondency_name(plan.pairs)
+    fusion, outcome = tune_fusion(plan.combiners[0], name, panel.tuning, panel.folds, goal)
+    can_enroll = all(member.classifier.can_enroll() for member in members)
+    is_free = can_enroll and not fusion.combiner.depends_on_classes()
+    methods = methods_to_try(plan.recipe.normalisation, len(members[0].classes), is_free)
+    tuned = tune_verifier(known, strangers, methods)
+    spot = _spot_verifier(tuned.verifier, known, strangers) if can_enroll else None
+    model = Model(
+        plan.recipe, members, panel.thresholds, fusion, outcome.threshold, tuned.verifier, spot
+    )
+    return model, outcome.verified(tuned.verifier.normaliser.method, tuned.llrs, Costs())
 
 
-def _plan(name: AnyPath, pairs: list[str], more: list[str], combiner: str | None) -> Plan:
-    registry = Registry()
-    recipe = load_recipe(registry, name)
-    chosen = (*(pairs or recipe.pairs), *more)
-    recipe = replace(recipe, pairs=chosen, combiner=combiner or recipe.combiner)
-    return Plan.resolve(registry, recipe, recipe.pairs, [recipe.combiner])
+def _spot_verifier(usual: Verifier, known: Trials, strangers: Trials) -> Verifier:
+    if usual.normaliser.method in _SPOT_METHODS:
+        return usual
+    methods = [m for m in _SPOT_METHODS if known.scores.shape[2] >= LEAST_CLASSES[m]]
+    return tune_verifier(known, strangers, methods).verifier
 
 
 def _warn_of_miss(found: Rates) -> None:

@@ -1,70 +1,81 @@
-"""The units that are decided on: whole recordings, or sliding segments across them."""
+"""The units that are decided on: recordings, their clips, or sliding segments across them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Extractor
-from polyfuse.core.frames import Frames, TimedFrames
-from polyfuse.core.keys import key_of
+from polyfuse.core.frames import Frames
 from polyfuse.core.parts import Part
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.segments import frames_between, slide
 from polyfuse.datasets.folds import deal_folds
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.runs import UnitList
-from polyfuse.workflows.extraction import stack
-
-# A dataset's samples lie end to end on one timeline, this many seconds apart, so that a segment
-# is just two times whatever recordings and features it covers.
-_SPACING = 2.0**20
+from polyfuse.workflows.bank import SPACING, Clips, FeatureBank
 
 
 @dataclass(frozen=True)
-class Units:
-    """Stretches of a dataset's timeline, each with its fold."""
+class ClipUnits:
+    """Clips are what members score. A recording's score is the mean over its clips."""
 
     dataset: Dataset
-    kind: str
+    #: A hash of what members are given to score.
+    key: str
+    clips: Clips
+    whole: bool
+
+    def listed(self) -> UnitList:
+        if not self.whole:
+            return UnitList("clip", self.clips.owners, self.clips.starts.round(3))
+        starts = np.array([sample.start for sample in self.dataset.samples])
+        return UnitList("recording", np.arange(len(self.dataset)), starts)
+
+    def folds(self, count: int) -> Ints:
+        speech = self.clips.speech_of(len(self.dataset))
+        return np.asarray(deal_folds(self.dataset, speech, count).numbers[self.listed().samples])
+
+    def frames(self, bank: FeatureBank, feature: Part[Extractor]) -> Frames:
+        return bank.frames(self.dataset, feature)
+
+    def pooled(self, scoring: Scoring) -> Scoring:
+        clips = self.clips
+        return (
+            scoring.pooled(clips.owners, clips.speech, len(self.dataset)) if self.whole else scoring
+        )
+
+
+@dataclass(frozen=True)
+class SegmentUnits:
+    """Stretches of a dataset's timeline, which come with their folds."""
+
+    dataset: Dataset
     key: str
     since: Floats
     until: Floats
-    folds: Ints
-
-    @classmethod
-    def recordings(cls, dataset: Dataset, folds: int) -> "Units":
-        origins = np.arange(len(dataset)) * _SPACING
-        since = origins + [sample.start for sample in dataset.samples]
-        key = key_of("recordings", dataset.fingerprint)
-        numbers = deal_folds(dataset, folds).numbers
-        return cls(dataset, "recording", key, since, origins + _SPACING - 1, numbers)
-
-    @property
-    def samples(self) -> Ints:
-        """The sample in which each unit starts."""
-        return (self.since // _SPACING).astype(np.int64)
+    halves: Ints
 
     def listed(self) -> UnitList:
-        return UnitList(self.kind, self.samples, (self.since % _SPACING).round(3))
+        samples, starts = np.divmod(self.since, SPACING)
+        return UnitList("segment", samples.astype(np.int64), starts.round(3))
 
-    def cut(self, feature: Part[Extractor], samples: Sequence[TimedFrames]) -> Frames:
-        """Return a feature of every unit, given that feature of every sample."""
-        frames = stack(feature, samples)
-        if self.kind == "recording":
-            return frames
-        return frames_between(frames.values, _timeline(samples), self.since, self.until)
+    def folds(self, count: int) -> Ints:
+        return self.halves
+
+    def frames(self, bank: FeatureBank, feature: Part[Extractor]) -> Frames:
+        values, times = bank.frames(self.dataset, feature).values, bank.times(self.dataset, feature)
+        return frames_between(values, times, self.since, self.until)
+
+    def pooled(self, scoring: Scoring) -> Scoring:
+        return scoring
 
 
-def segment_bounds(
-    dataset: Dataset, samples: Sequence[TimedFrames], length: int, folds: int
-) -> list[Floats]:
-    """Return `since`, `until` and `folds` for sliding segments of a feature's frames."""
-    counts = [len(each.times) for each in samples]
-    per_class = np.bincount(dataset.labels(dataset.classes), weights=counts).astype(np.int64)
-    sliding, times = slide(per_class, length, folds), _timeline(samples)
+Units = ClipUnits | SegmentUnits
+
+
+def segment_bounds(dataset: Dataset, times: Floats, length: int, folds: int) -> list[Floats]:
+    """Return `since`, `until` and `halves` for sliding segments of frames at these times."""
+    labels = dataset.labels(dataset.classes)[(times // SPACING).astype(np.int64)]
+    sliding = slide(np.bincount(labels), length, folds)
     return [times[sliding.first], times[sliding.last], sliding.folds]
-
-
-def _timeline(samples: Sequence[TimedFrames]) -> Floats:
-    return np.concatenate([each.times + at * _SPACING for at, each in enumerate(samples)])

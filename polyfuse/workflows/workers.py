@@ -1,11 +1,14 @@
 """Spreads tasks over processes. Results do not depend on how many there are."""
 
-from collections.abc import Callable, Iterable, Sequence
+import operator
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, TypeVar
 
 from threadpoolctl import threadpool_limits
 
 from polyfuse.core.errors import UsageError
+from polyfuse.core.threads import spare_cores
 from polyfuse.report.progress import track
 
 T = TypeVar("T")
@@ -17,7 +20,7 @@ class Workers:
     def __init__(self, jobs: int | None = None) -> None:
         if jobs is not None and jobs < 1:
             raise UsageError("--jobs must be at least 1. Leave it out to use every core.")
-        self.jobs = jobs
+        self._jobs = jobs and operator.index(jobs)
 
     def map(
         self,
@@ -27,24 +30,42 @@ class Workers:
         least: int = 2,
     ) -> Iterable[T]:
         """Yield `function(*task)` in order. Fewer than `least` tasks are not worth a process."""
-        inline = self.jobs == 1 or len(tasks) < least
-        results = _inline(function, tasks) if inline else self._spread(function, tasks)
+        inline = len(tasks) < least or self.cores() == 1
+        results = (alone(function, *t) for t in tasks) if inline else self._spread(function, tasks)
         return track(results, description, len(tasks))
 
-    def _spread(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+    def map_fits(
+        self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], description: str
+    ) -> Iterable[T]:
+        """Like `map`, but a lone task may use every core through `in_threads`."""
+        if len(tasks) != 1:
+            return self.map(function, tasks, description)
+        token = spare_cores.set(self.cores())
+        try:
+            return [alone(function, *tasks[0])]
+        finally:
+            spare_cores.reset(token)
+
+    def cores(self) -> int:
         import joblib  # Small jobs are spared the import.
 
-        jobs = min(self.jobs or joblib.cpu_count(), joblib.cpu_count())
-        if jobs == 1:
-            return _inline(function, tasks)
+        return int(min(self._jobs or joblib.cpu_count(), joblib.cpu_count()))
+
+    def _spread(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
+        import joblib
+
         with joblib.parallel_config("loky", inner_max_num_threads=1):
             # No memory mapping: it would put voice data in temporary files.
-            pool = joblib.Parallel(jobs, return_as="generator", batch_size=1, max_nbytes=None)
-        results: Iterable[T] = pool(joblib.delayed(function)(*task) for task in tasks)
-        return results
+            pool = joblib.Parallel(
+                self.cores(), return_as="generator", batch_size=1, max_nbytes=None
+            )
+        with warnings.catch_warnings():
+            # Stopping early is our own doing: an error that we report, or Ctrl-C.
+            warnings.filterwarnings("ignore", module="joblib")
+            yield from pool(joblib.delayed(function)(*task) for task in tasks)
 
 
-def _inline(function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterable[T]:
+def alone(function: Callable[..., T], *arguments: Any) -> T:
+    """Run a task here, on one BLAS thread."""
     with threadpool_limits(1):
-        for task in tasks:
-            yield function(*task)
+        return function(*arguments)

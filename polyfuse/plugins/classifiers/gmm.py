@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Self
 
-import numpy as np
-
 from polyfuse.core import Floats, FrameClassifier, TrainingData, between, log_sum_exp
 from polyfuse.plugins.classifiers.mixtures import Mixture, improve_mixture, powers, start_mixture
 from polyfuse.plugins.scaling import centre_and_scale
@@ -25,15 +23,23 @@ class GaussianMixtures(FrameClassifier):
     steps: Annotated[int, between(0, 1000)] = 10
     floor: Annotated[float, between(0.0001, 10)] = 0.1
 
+    learns_from_rivals = False
+    per_class = ("weights_", "means_", "variances_")
+    shares = "the mean and scale of all speakers' frames"
+
     def least_frames(self) -> int:
         return self.components
 
     def fit(self, data: TrainingData) -> Self:
         self.centre_, self.scale_ = centre_and_scale(data.frames.values)
-        mixtures = [self._fit_one(self._standardised(values)) for values in data.by_class()]
-        self.weights_, self.means_, self.variances_ = map(np.stack, zip(*mixtures, strict=True))
         vars(self).pop("_coefficients", None)
-        return self
+        return self.fit_classes(data)
+
+    def fit_class(self, values: Floats, known: dict[str, Floats] | None) -> dict[str, Floats]:
+        values = self._standardised(values)
+        start = start_mixture(values, self.components, self.floor)
+        mixture = improve_mixture(start, values, self.steps, self.floor)
+        return dict(zip(self.per_class, mixture, strict=True))
 
     def score_frames(self, values: Floats) -> Floats:
         densities = self._coefficients @ powers(self._standardised(values)).T
@@ -41,12 +47,8 @@ class GaussianMixtures(FrameClassifier):
 
     @cached_property
     def _coefficients(self) -> Floats:
-        return Mixture(self.weights_, self.means_, self.variances_).coefficients()
+        return Mixture(*(vars(self)[name] for name in self.per_class)).coefficients()
 
     def _standardised(self, values: Floats) -> Floats:
         scaled: Floats = (values - self.centre_) / self.scale_
         return scaled
-
-    def _fit_one(self, values: Floats) -> Mixture:
-        start = start_mixture(values, self.components, self.floor)
-        return improve_mixture(start, values, self.steps, self.floor)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polyfuse.core import Floats, softmax
+from polyfuse.core import Floats
 from polyfuse.plugins.classifiers.clustering import codebook, membership, nearest
 
 # Frames in one product: small enough for the result to stay in the processor's cache.
@@ -42,17 +42,20 @@ def improve_mixture(mixture: Mixture, values: Floats, steps: int, floor: float) 
     """Take EM steps. `floor` is added to every variance."""
     expanded = powers(values)
     for _ in range(steps):
-        mixture = _maximise(moments(mixture, expanded), floor)
+        mixture = _maximise(moments(mixture.coefficients(), expanded), floor)
     return mixture
 
 
-def moments(mixture: Mixture, expanded: Floats) -> Floats:
-    """Return each component's share of the sums of `powers(x)`: the E-step."""
-    coefficients = mixture.coefficients()
-    sums = np.zeros(coefficients.shape)
+def moments(coefficients: Floats, expanded: Floats, columns: int | None = None) -> Floats:
+    """Return each component's share of the sums of the first columns of `powers(x)`: the E-step."""
+    sums = np.zeros(coefficients[:, :columns].shape)
     for start in range(0, len(expanded), _BLOCK):
         block = expanded[start : start + _BLOCK]
-        sums += softmax(coefficients @ block.T, axis=0) @ block
+        shares = coefficients @ block.T
+        shares -= shares.max(axis=0)
+        # Under this, shares are subnormal floats, which processors handle very slowly.
+        np.exp(np.maximum(shares, -50, out=shares), out=shares)
+        sums += shares @ (block[:, :columns] / shares.sum(axis=0)[:, None])
     return sums
 
 

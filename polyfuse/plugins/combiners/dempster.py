@@ -25,6 +25,9 @@ class DempsterShafer(Combiner):
     def support(self, opinions: Opinions) -> Floats:
         return _combine_classes(*self._combine_members(opinions))
 
+    def depends_on_classes(self) -> bool:
+        return False
+
     def _combine_members(self, opinions: Opinions) -> Floats:
         """Eq. 30: classes x samples of mass for each class, against it, and undecided."""
         masses = np.zeros((3, len(opinions.classes), len(opinions)))

@@ -51,6 +51,9 @@ class GatedPool(Combiner):
     def support(self, opinions: Opinions) -> Floats:
         return _pool(self.weights(opinions), opinions.probabilities)
 
+    def depends_on_classes(self) -> bool:
+        return False
+
     def _views(self, opinions: Opinions) -> list[View]:
         both = zip(_summaries(opinions), self.projections_, strict=True)
         return [_project(rows, *projection) for rows, projection in both]

@@ -1,6 +1,6 @@
 """The plain linear opinion pool."""
 
-from polyfuse.core import Combiner, Floats, Opinions
+from polyfuse.core import Combiner, Floats, Opinions, normalise
 
 
 class Mean(Combiner):
@@ -8,3 +8,6 @@ class Mean(Combiner):
 
     def support(self, opinions: Opinions) -> Floats:
         return opinions.mean_probabilities()
+
+    def weights(self, opinions: Opinions) -> Floats:
+        return normalise(opinions.seen.astype(float), axis=0)

@@ -58,6 +58,9 @@ class Switch(Combiner):
         support[samples, said] = ratings[samples, winners] * (said != REJECTED)
         return support
 
+    def depends_on_classes(self) -> bool:
+        return self.coding == "class-numbers"
+
     def desired_outputs(self, data: TuningData) -> Floats:
         """Return members x samples: the paper's Cases 1 to 3."""
         correct = data.opinions.labels == data.truth

@@ -17,15 +17,21 @@ class FilterbankCepstrum(FramedFeature):
     """The cosine transform of log energies in overlapping bands.
 
     Args:
-        bands: How many triangular filters span the spectrum.
+        bands: How many triangular filters there are.
+        lowest: Where they start, in Hz.
+        highest: Where they end, in Hz; by default at half the rate.
     """
 
     bands: Annotated[int, between(2, 256)] = 40
+    lowest: Annotated[float, between(0, 48_000)] = 0
+    highest: Annotated[float, between(1, 48_000)] | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.order >= self.bands:
             raise UsageError(f"order={self.order} needs more bands. Set bands above it.")
+        if not self.lowest < (self.highest or self.rate / 2) <= self.rate / 2:
+            raise UsageError("Set lowest below highest, and highest to at most half the rate.")
         if not self._filters.any(axis=0).all():
             raise UsageError(
                 f"A window of {self.window:g} ms cannot resolve {self.bands} bands. "
@@ -47,7 +53,7 @@ class FilterbankCepstrum(FramedFeature):
     @cached_property
     def _filters(self) -> Floats:
         """Bins x bands: triangles of height one."""
-        low, high = self.warp(np.array([0, self.rate / 2]))
+        low, high = self.warp(np.array([self.lowest, self.highest or self.rate / 2]))
         edges = self.unwarp(np.linspace(low, high, self.bands + 2))
         hertz = np.fft.rfftfreq(self.framing.fft_size, 1 / self.rate)
         triangles = [np.interp(hertz, edges[k : k + 3], [0, 1, 0]) for k in range(self.bands)]
@@ -73,6 +79,17 @@ class MelCepstrum(FilterbankCepstrum):
         if self.scale == "htk":
             return np.asarray(700 * np.expm1(warped))
         return 1000 * np.where(warped < 1, warped, np.exp((warped - 1) * _SLANEY))
+
+
+@dataclass(kw_only=True)
+class LinearCepstrum(FilterbankCepstrum):
+    """Cepstral coefficients of evenly spaced bands, which keep more of the high frequencies."""
+
+    def warp(self, hertz: Floats) -> Floats:
+        return hertz
+
+    def unwarp(self, warped: Floats) -> Floats:
+        return warped
 
 
 # Slaney's scale has 15 steps up to 1 kHz, and 27 more up to 6.4 kHz.

@@ -23,7 +23,7 @@ class FramedFeature(Extractor):
         rate: The sampling rate in Hz at which audio is analysed.
         preemphasis: The a of the filter 1 - a/z.
         loudness_range: Frames within this many dB of the loudest count as voiced.
-        remove_mean: Subtract the recording's mean, and with it any fixed filter.
+        remove_mean: Subtract the clip's mean, and with it any fixed filter; or a share of it.
         deltas: Append each coefficient's slope over five frames.
     """
 
@@ -33,7 +33,7 @@ class FramedFeature(Extractor):
     rate: Annotated[int, between(4000, 96_000)] = 16_000
     preemphasis: Annotated[float, between(0, 1)] = 0.97
     loudness_range: Annotated[float, between(1, 120)] = 25
-    remove_mean: bool = False
+    remove_mean: bool | Annotated[float, between(0, 1)] = False
     deltas: bool = False
 
     def __post_init__(self) -> None:
@@ -58,7 +58,7 @@ class FramedFeature(Extractor):
         analysis = source.analysis(self.framing)
         values = self.coefficients(analysis).astype(np.float32)
         if self.remove_mean and len(values):
-            values -= values.mean(axis=0)
+            values -= self.remove_mean * values.mean(axis=0)
         if self.deltas:
             values = np.hstack([values, _slopes(values, analysis.positions)])
         return TimedFrames(values, analysis.times)

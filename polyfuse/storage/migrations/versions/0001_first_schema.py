@@ -13,10 +13,20 @@ _VIEWS = {
         from run left join model on model.id = run.model_id
     """,
     "models": """
-        select name, version, model.created, recipe, classes, combiner, correspondency, threshold,
-            run.id as run
+        select name, version, kind, model.created, recipe, classes, combiner, correspondency,
+            threshold, normalisation, run.id as run
         from model left join run
             on run.id = (select min(id) from run where run.model_id = model.id)
+    """,
+    "classes": """
+        select model.name || '@' || version as model, model_class.name as label
+        from model_class join model on model.id = model_class.model_id
+    """,
+    "turns": """
+        select name || '@' || version as model, sample, start, "end", label, reason
+        from turn
+        join timeline on timeline.id = turn.timeline_id
+        join model on model.id = timeline.model_id
     """,
     "members": """
         select name || '@' || version as model, pair, classifier, feature, member.threshold,
@@ -30,8 +40,9 @@ _VIEWS = {
     """,
     "results": """
         select result.id as result, system, kind, correspondency, title, run, model,
-            source as dataset, split, unit, threshold, eer, identification, substitution,
-            rejection, reliability, accuracy, samples
+            source as dataset, split, unit, threshold, identification, substitution, rejection,
+            reliability, accuracy, false_accept, false_reject, normalisation, eer, min_dcf, dcf,
+            cllr, samples
         from result
         join dataset on dataset.id = result.dataset_id
         join runs on runs.run = dataset.run_id
@@ -45,7 +56,10 @@ _VIEWS = {
     "decisions": """
         select result.id as result, dataset.run_id as run, system, kind, correspondency, split,
             decision.position, recording.path as sample, unit.start, recording.label as truth,
-            case when accepted then label.name end as label, label.name as best, support
+            case when reason = 0 then label.name end as label,
+            case reason when 1 then 'unsure' when 2 then 'unknown' when 3 then 'no-speech' end
+                as reason,
+            label.name as best, support
         from result
         join dataset on dataset.id = result.dataset_id
         join decision on decision.result_id = result.id
@@ -70,12 +84,14 @@ def upgrade() -> None:
         "model",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("created", sa.Text(), nullable=False),
         sa.Column("combiner", sa.Text(), nullable=False),
         sa.Column("correspondency", sa.Text(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),
         sa.Column("classes", sa.Integer(), nullable=False),
-        sa.Column("threshold", sa.Float(), nullable=False),
+        sa.Column("threshold", sa.Float(), nullable=True),
+        sa.Column("normalisation", sa.Text(), nullable=True),
         sa.PrimaryKeyConstraint("id"),
         sa.UniqueConstraint("name", "version"),
     )
@@ -108,6 +124,13 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("model_id", "position"),
     )
     op.create_table(
+        "model_class",
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["model.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("model_id", "name"),
+    )
+    op.create_table(
         "run",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("model_id", sa.Integer(), nullable=True),
@@ -122,6 +145,16 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_run_model_id"), "run", ["model_id"], unique=False)
+    op.create_table(
+        "timeline",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("model_id", sa.Integer(), nullable=False),
+        sa.Column("sample", sa.Text(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["model.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("model_id", "sample"),
+    )
     op.create_table(
         "dataset",
         sa.Column("id", sa.Integer(), nullable=False),
@@ -141,6 +174,17 @@ def upgrade() -> None:
         sa.Column("name", sa.Text(), nullable=False),
         sa.ForeignKeyConstraint(["run_id"], ["run.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("run_id", "position"),
+    )
+    op.create_table(
+        "turn",
+        sa.Column("timeline_id", sa.Integer(), nullable=False),
+        sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
+        sa.Column("start", sa.Float(), nullable=True),
+        sa.Column("end", sa.Float(), nullable=True),
+        sa.Column("label", sa.Text(), nullable=True),
+        sa.Column("reason", sa.Text(), nullable=True),
+        sa.ForeignKeyConstraint(["timeline_id"], ["timeline.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("timeline_id", "position"),
     )
     op.create_table(
         "recording",
@@ -163,13 +207,20 @@ def upgrade() -> None:
         sa.Column("kind", sa.Text(), nullable=False),
         sa.Column("correspondency", sa.Text(), nullable=False),
         sa.Column("title", sa.Text(), nullable=True),
-        sa.Column("threshold", sa.Float(), nullable=False),
-        sa.Column("accuracy", sa.Float(), nullable=False),
-        sa.Column("identification", sa.Float(), nullable=False),
-        sa.Column("substitution", sa.Float(), nullable=False),
-        sa.Column("rejection", sa.Float(), nullable=False),
+        sa.Column("normalisation", sa.Text(), nullable=True),
+        sa.Column("threshold", sa.Float(), nullable=True),
+        sa.Column("accuracy", sa.Float(), nullable=True),
+        sa.Column("false_accept", sa.Float(), nullable=True),
+        sa.Column("false_reject", sa.Float(), nullable=True),
+        sa.Column("identification", sa.Float(), nullable=True),
+        sa.Column("substitution", sa.Float(), nullable=True),
+        sa.Column("rejection", sa.Float(), nullable=True),
         sa.Column("reliability", sa.Float(), nullable=True),
         sa.Column("eer", sa.Float(), nullable=True),
+        sa.Column("min_dcf", sa.Float(), nullable=True),
+        sa.Column("dcf", sa.Float(), nullable=True),
+        sa.Column("cllr", sa.Float(), nullable=True),
+        sa.Column("curve", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("samples", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["dataset_id"], ["dataset.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
@@ -191,7 +242,7 @@ def upgrade() -> None:
         sa.Column("position", sa.Integer(), autoincrement=False, nullable=False),
         sa.Column("best", sa.Integer(), nullable=False),
         sa.Column("support", sa.Float(), nullable=False),
-        sa.Column("accepted", sa.Boolean(), nullable=False),
+        sa.Column("reason", sa.Integer(), nullable=False),
         sa.ForeignKeyConstraint(["result_id"], ["result.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("result_id", "position"),
         sqlite_with_rowid=False,
@@ -200,9 +251,9 @@ def upgrade() -> None:
         "sweep",
         sa.Column("result_id", sa.Integer(), nullable=False),
         sa.Column("threshold", sa.Float(), nullable=False),
-        sa.Column("identification", sa.Float(), nullable=False),
-        sa.Column("substitution", sa.Float(), nullable=False),
-        sa.Column("rejection", sa.Float(), nullable=False),
+        sa.Column("identification", sa.Float(), nullable=True),
+        sa.Column("substitution", sa.Float(), nullable=True),
+        sa.Column("rejection", sa.Float(), nullable=True),
         sa.Column("reliability", sa.Float(), nullable=True),
         sa.ForeignKeyConstraint(["result_id"], ["result.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("result_id", "threshold"),

@@ -1,0 +1,118 @@
+"""The commands that measure models, pairs, combiners and score files."""
+
+import logging
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Context, Option, Typer
+from typer.core import TyperCommand
+
+import polyfuse
+from polyfuse.cli import options as o
+from polyfuse.report import views
+from polyfuse.report.views import Format
+
+app = Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def evaluate(
+    context: Context,
+    name: o.Model,
+    data: o.Data,
+    strangers: Annotated[
+        Path | None, Option(help="Recordings of people who are not enrolled.")
+    ] = None,
+    unit: Annotated[
+        Literal["recording", "clip", "segment"] | None,
+        Option(help="What to decide on; by default recordings, or the recipe's segments."),
+    ] = None,
+    closed_set: o.ClosedSet = False,
+    false_accept: o.Strangers = None,
+    target_prior: o.TargetPrior = 0.01,
+    miss_cost: o.MissCost = 1,
+    false_accept_cost: o.FalseAcceptCost = 1,
+    plot: o.Plot = None,
+    encoder: o.Encoder = None,
+    store: o.Store = o.STORE,
+    jobs: o.Jobs = None,
+    fresh: o.Fresh = False,
+    form: o.Form = Format.TABLE,
+) -> None:
+    """Measure a model on labelled recordings."""
+    views.show_results(polyfuse.evaluate(**o.passed_on(context)), polyfuse.Result, form)
+
+
+@app.command()
+def compare(
+    context: Context,
+    data: o.Data,
+    tune: o.Tune = None,
+    test: Annotated[Path | None, Option(help="The recordings to report on.")] = None,
+    background: o.Background = None,
+    recipe: o.Recipe = "default",
+    pairs: o.Pairs = None,
+    add_pairs: o.AddPairs = None,
+    combiners: Annotated[
+        list[str] | None, Option("--combiner", help="Replaces the recipe's. Repeatable.")
+    ] = None,
+    normalisations: Annotated[
+        list[str] | None, Option("--normalisation", help="Replaces the recipe's. Repeatable.")
+    ] = None,
+    plot: o.Plot = None,
+    encoder: o.Encoder = None,
+    seed: o.Seed = 0,
+    store: o.Store = o.STORE,
+    jobs: o.Jobs = None,
+    fresh: o.Fresh = False,
+    form: o.Form = Format.TABLE,
+) -> None:
+    """Compare pairs and combiners on test data."""
+    views.show_results(polyfuse.compare(**o.passed_on(context)), polyfuse.Result, form)
+
+
+class _GreedyApply(TyperCommand):
+    """Lets `--apply` take every file that follows it, where an option takes just one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spread: list[str] = []
+        applying = False
+        for word in args:
+            if word.startswith("-"):
+                applying = word.partition("=")[0] == "--apply"
+            elif applying and spread[-1] != "--apply":
+                spread.append("--apply")
+            spread.append(word)
+        return super().parse_args(ctx, spread)
+
+
+@app.command(cls=_GreedyApply)
+def fuse(
+    context: Context,
+    scores: Annotated[list[Path] | None, Argument(help="One score file for each system.")] = None,
+    key: Annotated[Path | None, Option(help="The trial list that says which are targets.")] = None,
+    apply: Annotated[list[Path] | None, Option(help="New score files, in the same order.")] = None,
+    name: Annotated[str, Option(help="The model to store, or to apply.")] = "fusion",
+    output: Annotated[Path | None, Option(help="Write the fused scores as a Kaldi file.")] = None,
+    target_prior: o.TargetPrior = 0.01,
+    miss_cost: o.MissCost = 1,
+    false_accept_cost: o.FalseAcceptCost = 1,
+    store: o.Store = o.STORE,
+    form: o.Form = Format.TABLE,
+) -> None:
+    """Fuse and calibrate verification score files."""
+    fused = polyfuse.fuse(
+        scores or (), apply=apply or (), **o.passed_on(context, "scores", "apply")
+    )
+    if apply and not output:
+        both = zip(fused.trials, fused.scores, strict=True)
+        rows = [{"speaker": a, "sample": b, "score": score} for (a, b), score in both]
+        views.show_rows(rows, ["speaker", "sample", "score"], form)
+    elif key:
+        views.show_results(fused.results, polyfuse.Result, form)
+    weights = ", ".join(f"{weight:.4g}" for weight in fused.weights)
+    verb = "Stored" if key else "Applied"
+    log.info(
+        "%s %s@%d: weights %s; bias %.4g.", verb, fused.name, fused.version, weights, fused.bias
+    )

@@ -1,0 +1,57 @@
+"""The arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Context, Option
+
+from polyfuse.report.views import Format
+
+Data = Annotated[
+    Path, Argument(help="A folder of SPEAKER/[SESSION/]recordings, or a CSV manifest.")
+]
+Model = Annotated[str, Argument(help="A model's name, or NAME@VERSION.")]
+
+Store = Annotated[
+    Path, Option("--store", envvar="POLYFUSE_STORE", help="The SQLite file of models and results.")
+]
+STORE = Path("polyfuse.db")
+Form = Annotated[Format, Option("--format", help="How to print the results.")]
+Jobs = Annotated[int | None, Option(help="Processes to use; by default one for each core.")]
+Fresh = Annotated[bool, Option("--fresh", help="Recompute stored members and opinions.")]
+Seed = Annotated[int, Option(help="Seeds every random choice.")]
+
+Recipe = Annotated[str, Option(help="A recipe's name, or a .toml file.")]
+Pairs = Annotated[
+    list[str] | None,
+    Option("--pair", help="CLASSIFIER:FEATURE, replacing the recipe's. Repeatable."),
+]
+AddPairs = Annotated[
+    list[str] | None, Option("--add-pair", help="CLASSIFIER:FEATURE, added to them. Repeatable.")
+]
+Tune = Annotated[
+    Path | None,
+    Option(help="Other recordings of the same speakers, for the combiner and the thresholds."),
+]
+Background = Annotated[
+    Path | None, Option(help="Recordings of other people, as impostors and for background models.")
+]
+Encoder = Annotated[
+    str | None, Option(help="A speaker encoder: an .onnx file, or its name on Hugging Face.")
+]
+Paths = Annotated[list[Path], Argument(help="Recordings, folders of them, or manifests.")]
+Plot = Annotated[Path | None, Option(help="Draw DET curves in this .png, .svg or .pdf file.")]
+
+ClosedSet = Annotated[bool, Option("--closed-set", help="Take every speaker for an enrolled one.")]
+Strangers = Annotated[
+    float | None,
+    Option("--false-accept", help="The percentage of strangers who may get a name; by default 5."),
+]
+TargetPrior = Annotated[float, Option(help="For DCF: the probability that a claim is true.")]
+MissCost = Annotated[float, Option(help="For DCF: the cost of refusing a true claim.")]
+FalseAcceptCost = Annotated[float, Option(help="For DCF: the cost of accepting a false claim.")]
+
+
+def passed_on(context: Context, *kept: str) -> dict[str, Any]:
+    """Return a command's arguments for its workflow, which gives them the same names."""
+    return {name: value for name, value in context.params.items() if name not in ("form", *kept)}

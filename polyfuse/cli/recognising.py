@@ -1,0 +1,85 @@
+"""The commands that use a model on new recordings."""
+
+import logging
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Context, Exit, Option, Typer
+
+import polyfuse
+from polyfuse.cli import options as o
+from polyfuse.report import turns, views
+from polyfuse.report.views import Format
+
+app = Typer()
+log = logging.getLogger(__name__)
+
+
+@app.command()
+def identify(
+    context: Context,
+    name: o.Model,
+    paths: o.Paths,
+    top: Annotated[int, Option(help="How many candidates to show.")] = 3,
+    closed_set: o.ClosedSet = False,
+    false_accept: o.Strangers = None,
+    explain: Annotated[
+        bool, Option("--explain", help="Show each member's opinion and weight.")
+    ] = False,
+    timeline: Annotated[
+        bool, Option("--timeline", help="Say who speaks when, and store it.")
+    ] = False,
+    fresh: Annotated[bool, Option("--fresh", help="Recompute stored timelines.")] = False,
+    encoder: o.Encoder = None,
+    store: o.Store = o.STORE,
+    jobs: o.Jobs = None,
+    form: Annotated[
+        Literal["table", "json", "csv", "rttm"], Option("--format", help="rttm is for --timeline.")
+    ] = "table",
+) -> None:
+    """Name the speaker of each recording."""
+    if (timeline and explain) or (form == "rttm" and not timeline):
+        raise polyfuse.UsageError(
+            "--format rttm needs --timeline, and --explain does not go with it."
+        )
+    if timeline:
+        found = polyfuse.timeline(**o.passed_on(context, "timeline", "top", "explain"))
+        _fail_if_any(turns.show_turns(found, form))
+    else:
+        named = polyfuse.identify(**o.passed_on(context, "timeline", "fresh"))
+        views.show_identifications(named, Format(form))
+        _fail_if_any(each.error for each in named)
+
+
+@app.command()
+def verify(
+    context: Context,
+    name: o.Model,
+    speaker: Annotated[str | None, Argument(help="Who is claimed to speak.")] = None,
+    paths: Annotated[list[Path] | None, Argument(help="Recordings, folders or manifests.")] = None,
+    trials: Annotated[Path | None, Option(help="A Kaldi or VoxCeleb trial list.")] = None,
+    root: Annotated[
+        Path | None, Option(help="Where its paths start; by default beside it.")
+    ] = None,
+    false_accept: Annotated[
+        float | None, Option(help="The percentage of false claims to accept; by default 1.")
+    ] = None,
+    scores: Annotated[Path | None, Option(help="Also write this Kaldi score file.")] = None,
+    encoder: o.Encoder = None,
+    store: o.Store = o.STORE,
+    jobs: o.Jobs = None,
+    form: o.Form = Format.TABLE,
+) -> None:
+    """Test claims of who is speaking."""
+    found = polyfuse.verify(**o.passed_on(context))
+    views.show_records(found, polyfuse.Verification, form)
+    _fail_if_any(each.error for each in found)
+
+
+def _fail_if_any(errors: Iterable[str | None]) -> None:
+    distinct = dict.fromkeys(filter(None, errors))
+    for error in distinct:
+        log.error("%s", error)
+    if distinct:
+        raise Exit(1)

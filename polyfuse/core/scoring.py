@@ -1,0 +1,62 @@
+"""The members' raw output, and how a recording's clips add up to one score."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyfuse.core.arrays import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Scoring:
+    """Raw scores, evidence and summaries, shaped as in `Opinions`."""
+
+    scores: Floats
+    evidence: Ints
+    summaries: dict[str, Floats]
+
+    def __len__(self) -> int:
+        return int(self.evidence.shape[1])
+
+    @classmethod
+    def join(cls, batches: Sequence["Scoring"]) -> "Scoring":
+        """Put consecutive batches together."""
+        return cls(
+            np.concatenate([batch.scores for batch in batches], axis=1),
+            np.concatenate([batch.evidence for batch in batches], axis=1),
+            {
+                n: _join_rows([batch.summaries[n] for batch in batches])
+                for n in batches[0].summaries
+            },
+        )
+
+    def pooled(self, owners: Ints, weights: Floats, count: int) -> "Scoring":
+        """Average the clips of each of `count` recordings. `owners` is in order.
+
+        The mean does not drift with a recording's length, so a threshold that holds for one clip
+        holds for any number of them.
+        """
+        if len(owners) == count and (owners == np.arange(count)).all():
+            return self
+        both = zip(self.scores, self.evidence, strict=True)
+        scores = [_means(rows, owners, weights * (frames > 0), count) for rows, frames in both]
+        evidence = [np.bincount(owners, frames, count).astype(np.int64) for frames in self.evidence]
+        summaries = {
+            name: _means(rows, owners, weights * np.isfinite(rows).any(axis=1), count)
+            for name, rows in self.summaries.items()
+        }
+        return Scoring(np.nan_to_num(np.stack(scores)), np.stack(evidence), summaries)
+
+
+def _means(rows: Floats, owners: Ints, weights: Floats, count: int) -> Floats:
+    sums, totals = np.zeros((count, rows.shape[1])), np.bincount(owners, weights, count)
+    present, starts = np.unique(owners, return_index=True)
+    sums[present] = np.add.reduceat(np.nan_to_num(rows) * weights[:, None], starts)
+    return np.asarray(sums / np.where(totals > 0, totals, np.nan)[:, None], dtype=np.float32)
+
+
+def _join_rows(parts: list[Floats]) -> Floats:
+    # A batch in which no sample had the feature does not know its width.
+    width = max(part.shape[1] for part in parts)
+    return np.concatenate([p if p.shape[1] else np.full((len(p), width), np.nan) for p in parts])

@@ -1,0 +1,1 @@
+"""Is this the claimed speaker? Normalisation, calibration, thresholds and metrics."""

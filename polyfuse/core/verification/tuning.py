@@ -1,0 +1,112 @@
+"""Fits a verifier to held-out opinions, and measures impostors on output it was not fitted to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polyfuse.core.arrays import Bools, Floats, Ints
+from polyfuse.core.verification.calibration import Calibration
+from polyfuse.core.verification.detection import cllr
+from polyfuse.core.verification.normalisation import Method, Normaliser
+from polyfuse.core.verification.verifier import Impostors, Verifier
+
+# A few weights need no more scores than this from each member, nor a threshold more quantiles.
+_MOST_TRIALS = 60_000
+_MOST_QUANTILES = 10_001
+
+
+@dataclass(frozen=True)
+class Trials:
+    """Raw scores (members x samples x classes, NaN where absent), each sample's class and fold.
+
+    A stranger's class is NaN in its own scores, so none of its trials is a target.
+    """
+
+    scores: Floats
+    truth: Ints
+    folds: Ints
+
+    @property
+    def is_target(self) -> Bools:
+        targets: Bools = self.truth[:, None] == np.arange(self.scores.shape[2])
+        return targets
+
+    def take(self, samples: Ints | Bools) -> "Trials":
+        return Trials(self.scores[:, samples], self.truth[samples], self.folds[samples])
+
+    def select(self, members: Sequence[int]) -> "Trials":
+        return Trials(self.scores[list(members)], self.truth, self.folds)
+
+    def as_strangers(self) -> "Trials":
+        """Hide each sample's own class."""
+        return Trials(np.where(self.is_target, np.nan, self.scores), self.truth, self.folds)
+
+    def thinned(self) -> "Trials":
+        most = max(_MOST_TRIALS // self.scores.shape[2], 2000)
+        return self.take(np.unique(np.linspace(0, len(self.truth) - 1, most).astype(np.int64)))
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """A verifier, with its out-of-fold LLRs of the known samples, and its cost on all of them."""
+
+    verifier: Verifier
+    llrs: Floats
+    cost: float
+
+
+def tune_verifier(known: Trials, strangers: Trials, methods: Sequence[Method]) -> Tuned:
+    """Fit each normalisation, and keep the one with the least out-of-fold Cllr."""
+    strangers = strangers.thinned()
+    return min((_tune(method, known, strangers) for method in methods), key=lambda t: t.cost)
+
+
+def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
+    own, foreign = (np.full(trials.scores.shape[1:], np.nan) for trials in (known, strangers))
+    folds = np.unique(known.folds)
+    foreign_folds = folds[strangers.folds % len(folds)]
+    for fold in folds:
+        held, held_foreign = known.folds == fold, foreign_folds == fold
+        normaliser, calibration = _fit(method, known.take(~held), strangers.take(~held_foreign))
+        own[held] = calibration.llrs(normaliser.apply(known.scores[:, held]))
+        foreign[held_foreign] = calibration.llrs(
+            normaliser.apply(strangers.scores[:, held_foreign])
+        )
+    cost = cllr(_finite(own[known.is_target]), _finite(np.append(own[~known.is_target], foreign)))
+    verifier = Verifier(*_fit(method, known, strangers), _impostors(foreign, strangers))
+    return Tuned(verifier, own, cost)
+
+
+def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, Calibration]:
+    known = known.thinned()
+    normaliser = Normaliser.fit(method, known.scores, known.truth)
+    both = [normaliser.apply(t.scores).reshape(len(t.scores), -1) for t in (known, strangers)]
+    scores, is_target = np.hstack(both), np.append(known.is_target, strangers.is_target)
+    present = np.isfinite(scores).any(axis=0)
+    # Few speakers cannot show which member is best, so their weights stay close together.
+    spread = SPREAD / len(np.unique(known.truth))
+    return normaliser, Calibration.fit(scores[:, present], is_target[present], spread=spread)
+
+
+SPREAD = 1.0
+
+
+def _impostors(llrs: Floats, strangers: Trials) -> Impostors:
+    present = np.isfinite(llrs)
+    tried = present.any(axis=1)
+    return Impostors(
+        trials=_quantiles(llrs[present]),
+        tops=_quantiles(np.nanmax(llrs[tried], axis=1)),
+        rivals=float(present[tried].sum(axis=1).mean()),
+        voices=len(np.unique(strangers.truth)),
+    )
+
+
+def _quantiles(values: Floats) -> Floats:
+    places = np.linspace(0, len(values) - 1, min(len(values), _MOST_QUANTILES))
+    return np.asarray(np.sort(values)[places.round().astype(np.int64)], dtype=np.float32)
+
+
+def _finite(values: Floats) -> Floats:
+    return np.asarray(values[np.isfinite(values)])

@@ -1,0 +1,107 @@
+"""Deletes models, and purges a speaker from one. Neither leaves bytes behind."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection, delete, exists, func, select, tuple_, update
+
+from polyfuse.core.errors import StoreError
+from polyfuse.storage import schema
+from polyfuse.storage.chunks import write_chunks
+from polyfuse.storage.database import Store
+from polyfuse.storage.model_format import describe_model
+from polyfuse.storage.models import StoredModel
+from polyfuse.storage.names import ModelRef, find_versions
+from polyfuse.storage.state import pack
+
+
+@dataclass(frozen=True)
+class Holders:
+    """The models that have a class of some name, and the runs that list recordings under it."""
+
+    models: list[ModelRef]
+    runs: list[int]
+
+
+def delete_models(store: Store, name: str) -> list[ModelRef]:
+    """Delete versions with their runs, and any reusable work on their classes."""
+    with store.reading() as connection:
+        find_versions(connection, name)
+    with store.writing() as connection:
+        refs = find_versions(connection, name)
+        ids, classes = [ref.id for ref in refs], schema.model_class.c
+        _drop_cached(
+            connection, connection.scalars(select(classes.name).where(classes.model_id.in_(ids)))
+        )
+        connection.execute(delete(schema.model).where(schema.model.c.id.in_(ids)))
+    store.compact()
+    return refs
+
+
+def holders_of(store: Store, label: str) -> Holders:
+    with store.reading() as connection:
+        runs = select(schema.dataset.c.run_id).join(schema.recording).filter_by(label=label)
+        return Holders(_models_with(connection, label), sorted(set(connection.scalars(runs))))
+
+
+def purge(store: Store, label: str, cleaned: Sequence[StoredModel]) -> None:
+    """Replace versions by copies that lack a class, and drop all their records of it."""
+    name, ids = cleaned[0].ref.name, [stored.ref.id for stored in cleaned]
+    packed = [pack(describe_model(stored.model)) for stored in cleaned]
+    with store.writing() as connection:
+        holding = [ref for ref in _models_with(connection, label) if ref.name == name]
+        sizes = select(schema.model.c.classes).where(schema.model.c.id.in_(ids)).order_by("version")
+        unchanged = connection.scalars(sizes).all() == [len(s.model.classes) + 1 for s in cleaned]
+        if [ref.id for ref in holding] != ids or not unchanged:
+            raise StoreError(f"Another program changed {name} meanwhile. Run the command again.")
+        for model_id, data in zip(ids, packed, strict=True):
+            _replace(connection, model_id, label, data)
+        _purge_runs(connection, name, label)
+        _drop_cached(connection, [label])
+    store.compact()
+
+
+def _models_with(connection: Connection, label: str) -> list[ModelRef]:
+    models = schema.model.c
+    query = select(models.id, models.name, models.version, models.kind).join(schema.model_class)
+    rows = connection.execute(query.filter_by(name=label).order_by(models.name, models.version))
+    return [ModelRef(*row) for row in rows]
+
+
+def _replace(connection: Connection, model_id: int, label: str, data: bytes) -> None:
+    connection.execute(delete(schema.model_chunk).filter_by(model_id=model_id))
+    write_chunks(connection, schema.model_chunk, model_id, data)
+    connection.execute(delete(schema.model_class).filter_by(model_id=model_id, name=label))
+    fewer = schema.model.c.classes - 1
+    connection.execute(update(schema.model).filter_by(id=model_id).values(classes=fewer))
+    naming = select(schema.turn.c.timeline_id).filter_by(label=label)
+    timelines = delete(schema.timeline).filter_by(model_id=model_id)
+    connection.execute(timelines.where(schema.timeline.c.id.in_(naming)))
+
+
+def _purge_runs(connection: Connection, name: str, label: str) -> None:
+    runs = select(schema.run.c.id).join(schema.model).filter_by(name=name)
+    datasets = select(schema.dataset.c.id).where(schema.dataset.c.run_id.in_(runs))
+    recording, unit, decision = schema.recording.c, schema.unit.c, schema.decision.c
+    theirs = recording.label == label, recording.dataset_id.in_(datasets)
+    their_units = tuple_(unit.dataset_id, unit.recording).in_(
+        select(recording.dataset_id, recording.position).where(*theirs)
+    )
+    of_results = schema.result.c.dataset_id == unit.dataset_id
+    their_decisions = tuple_(decision.result_id, decision.position).in_(
+        select(schema.result.c.id, unit.position).where(of_results, their_units)
+    )
+    emptied = ~exists().where(recording.dataset_id == schema.dataset.c.id)
+    for statement in (
+        delete(schema.decision).where(their_decisions),
+        delete(schema.unit).where(their_units),
+        delete(schema.recording).where(*theirs),
+        delete(schema.label).where(schema.label.c.name == label, schema.label.c.run_id.in_(runs)),
+        delete(schema.dataset).where(schema.dataset.c.run_id.in_(runs), emptied),
+    ):
+        connection.execute(statement)
+
+
+def _drop_cached(connection: Connection, labels: Iterable[str]) -> None:
+    held = func.json_each(schema.cache.c.classes).table_valued("value")
+    connection.execute(delete(schema.cache).where(exists().where(held.c.value.in_(set(labels)))))

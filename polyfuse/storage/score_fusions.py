@@ -1,0 +1,69 @@
+"""Stores the fusions of score files as models, beside those that name speakers."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from polyfuse.core.verification.calibration import Calibration
+from polyfuse.core.verification.detection import Detection
+from polyfuse.storage import schema
+from polyfuse.storage.database import Store
+from polyfuse.storage.model_format import FORMAT
+from polyfuse.storage.models import add_version, stored_data
+from polyfuse.storage.names import ModelRef
+from polyfuse.storage.runs import Run, write_run
+from polyfuse.storage.state import pack
+
+
+@dataclass(frozen=True)
+class ScoreFusion:
+    """A calibration, and the files that it was fitted to, in order."""
+
+    systems: list[str]
+    calibration: Calibration
+
+
+@dataclass(frozen=True)
+class KeyResults:
+    """How each system did on a key, and last how their fusion did."""
+
+    source: str
+    fingerprint: str
+    trials: int
+    detections: Sequence[Detection]
+
+
+def save_fusion(
+    store: Store, name: str, fusion: ScoreFusion, run: Run, results: KeyResults
+) -> tuple[ModelRef, int]:
+    data, together = pack({"format": FORMAT, **asdict(fusion)}), " + ".join(fusion.systems)
+    systems = [*((s, "member", s) for s in fusion.systems), ("logistic", "fusion", together)]
+    with store.writing() as connection:
+        ref = add_version(
+            connection,
+            name,
+            "scores",
+            data,
+            combiner="logistic",
+            correspondency=together,
+            classes=2,
+        )
+        run_id = write_run(connection, run, ref.id)
+        key = {"source": results.source, "fingerprint": results.fingerprint, "unit": "trial"}
+        dataset = connection.execute(
+            schema.dataset.insert(), {"run_id": run_id, "split": "tune", **key}
+        )
+        for (system, kind, parts), found in zip(systems, results.detections, strict=True):
+            names = {"system": system, "kind": kind, "correspondency": parts}
+            row = {
+                "dataset_id": dataset.lastrowid,
+                "samples": results.trials,
+                **names,
+                **vars(found),
+            }
+            connection.execute(schema.result.insert(), row)
+    return ref, run_id
+
+
+def load_fusion(store: Store, name: str) -> tuple[ModelRef, ScoreFusion]:
+    with stored_data(store, name, "scores") as (ref, data):
+        return ref, ScoreFusion(data["systems"], Calibration(**data["calibration"]))

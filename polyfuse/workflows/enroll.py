@@ -1,0 +1,149 @@
+"""Adds a speaker, or more speech for one, without the old recordings."""
+
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from polyfuse.core.errors import DataError, UsageError, listing
+from polyfuse.core.members import require_enough_frames
+from polyfuse.core.model import Model
+from polyfuse.core.registry import Registry
+from polyfuse.datasets import checks
+from polyfuse.datasets.loading import AnyPath, dataset_of, listed_samples, normal_label
+from polyfuse.datasets.samples import Dataset
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import (
+    Origin,
+    OutdatedError,
+    StoredModel,
+    load_model,
+    read_origin,
+    save_model,
+)
+from polyfuse.storage.runs import Run, Split
+from polyfuse.workflows.bank import FeatureBank
+from polyfuse.workflows.extraction import Extracted, Extraction, stack
+from polyfuse.workflows.likeness import holds_two_voices, sounds_like
+from polyfuse.workflows.plans import Plan
+from polyfuse.workflows.workers import Workers, alone
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """The new version of a model, and any doubts about the audio that went into it."""
+
+    name: str
+    version: int
+    speaker: str
+    is_new: bool
+    seconds: float
+    #: Another enrolled speaker whom the audio sounds like.
+    sounds_like: str | None
+    two_voices: bool
+
+
+def enroll(
+    name: str,
+    speaker: str,
+    paths: AnyPath | Iterable[AnyPath],
+    *,
+    encoder: AnyPath | None = None,
+    store: AnyPath | None = None,
+    jobs: int | None = None,
+) -> Enrolled:
+    """Store a new version of a model that has learnt these recordings as `speaker`.
+
+    `paths` are recordings, folders or manifests. Of a manifest that names speakers, only this
+    speaker's rows are used.
+    """
+    registry, database, workers = Registry(encoder), Store(store), Workers(jobs)
+    speaker = _valid_speaker(speaker)
+    dataset = _speech_of(speaker, paths)
+    while True:
+        # If someone else enrols meanwhile, start from their version, so that both are kept.
+        with suppress(OutdatedError):
+            enrolled = _enroll(database, registry, workers, name, dataset)
+            break
+    if enrolled.sounds_like:
+        log.warning("This sounds like %s, who is already enrolled.", enrolled.sounds_like)
+    if enrolled.two_voices:
+        log.warning(
+            "This sounds like two people. Enrol only the stretches where %s speaks.", speaker
+        )
+    return enrolled
+
+
+def _enroll(
+    store: Store, registry: Registry, workers: Workers, name: str, dataset: Dataset
+) -> Enrolled:
+    stored, [speaker] = load_model(store, name, registry), dataset.classes
+    model, origin = stored.model, read_origin(store, stored.ref)
+    _require_enrollable(stored, origin, speaker)
+    if shared := checks.first_shared(dataset.samples, origin.samples("train")):
+        raise DataError(
+            f"{shared[0].name} is already enrolled, as {shared[1].label}. Leave it out."
+        )
+    store.require_writable()
+
+    clips = FeatureBank(Extraction(model.features, model.recipe.clip_seconds), workers).extracted(
+        dataset
+    )
+    updated, alike, mixed = alone(_learn, model, speaker, clips)
+    plan = Plan.of_model(registry, model)
+    splits = [*origin.splits, Split("train", dataset)]
+    settings = plan.settings(command=origin.command, enrolled_into=str(stored.ref))
+    run = Run("enroll", updated.classes, splits, settings, plan.packages(), origin.recipe)
+    ref, _ = save_model(store, stored.ref.name, updated, run, None if "@" in name else stored)
+    seconds = round(sum(each.clip.speech for each in clips), 1)
+    return Enrolled(
+        ref.name, ref.version, speaker, speaker not in model.classes, seconds, alike, mixed
+    )
+
+
+def _learn(model: Model, speaker: str, clips: list[Extracted]) -> tuple[Model, str | None, bool]:
+    frames = {feature.name: stack(feature, clips).values for feature in model.features}
+    for member in model.members:
+        count = len(frames[member.pair.feature.name])
+        require_enough_frames(member.pair, {speaker: count}, "these recordings")
+    rng, most = np.random.default_rng(0), model.recipe.frames_per_class
+    capped = {
+        n: v if len(v) <= most else rng.choice(v, most, replace=False) for n, v in frames.items()
+    }
+    return (
+        model.enrolled({speaker: capped}),
+        sounds_like(model, speaker, clips),
+        holds_two_voices(model, clips),
+    )
+
+
+def _valid_speaker(speaker: str) -> str:
+    if not speaker.strip() or not speaker.isprintable():
+        raise UsageError(f"{speaker!r} cannot name a speaker. Use printable text.")
+    return normal_label(speaker.strip())
+
+
+def _speech_of(speaker: str, paths: AnyPath | Iterable[AnyPath]) -> Dataset:
+    listed = listed_samples(paths, splits=["train"])
+    own = [replace(s, label=speaker) for s in listed if normal_label(s.label) in ("", speaker)]
+    if not own:
+        others = listing(sorted({sample.label for sample in listed}))
+        raise DataError(f"The manifest has no rows for {speaker}, only for: {others}.")
+    return dataset_of(own, "enroll")
+
+
+def _require_enrollable(stored: StoredModel, origin: Origin, speaker: str) -> None:
+    model = stored.model
+    obstacles, what = model.obstacles_to_enrolling(), "enrol speakers"
+    if not obstacles and speaker in model.classes:
+        obstacles = [m.pair.name for m in model.members if not m.classifier.extends_classes]
+        what = "add speech to a speaker"
+    if obstacles:
+        raise UsageError(
+            f"{stored.ref} cannot {what}, because of {listing(obstacles, most=3)}. "
+            f"Add the recordings to its data, and run: {origin.command}"
+        )

@@ -1,0 +1,75 @@
+"""Removes a speaker from a model, or a whole model from the store."""
+
+import shlex
+from dataclasses import dataclass
+
+from polyfuse.core.errors import DataError, UsageError, listing
+from polyfuse.core.registry import Registry
+from polyfuse.core.verification.normalisation import LEAST_CLASSES
+from polyfuse.datasets.loading import AnyPath, normal_label
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import StoredModel, load_model, read_origin
+from polyfuse.storage.names import find_versions
+from polyfuse.storage.removal import delete_models, holders_of, purge
+
+
+@dataclass(frozen=True)
+class Forgotten:
+    """What was purged, and what of the speaker is left."""
+
+    name: str
+    speaker: str
+    versions: list[int]
+    #: Parameters that are nobody's own, but which the speaker's audio may have helped to shape.
+    shared: list[str]
+    #: Other models that have a speaker of this name, and other runs that list their recordings.
+    other_models: list[str]
+    other_runs: list[int]
+
+
+def forget(
+    name: str, speaker: str, *, encoder: AnyPath | None = None, store: AnyPath | None = None
+) -> Forgotten:
+    """Purge a speaker's parameters, opinions and records from every version of a model."""
+    if "@" in name:
+        raise UsageError("A speaker is forgotten in every version. Give the name without @.")
+    registry, database, speaker = Registry(encoder), Store(store), normal_label(speaker)
+    with database.reading() as connection:
+        find_versions(connection, name)
+    refs = [ref for ref in holders_of(database, speaker).models if ref.name == name]
+    if not refs:
+        raise DataError(f"No version of {name} has a speaker {speaker}. See the view `classes`.")
+    versions = [load_model(database, str(ref), registry) for ref in refs]
+    for stored in versions:
+        _require_forgettable(database, stored, speaker)
+    database.require_writable()
+    purge(database, speaker, [StoredModel(s.ref, s.model.without(speaker)) for s in versions])
+
+    members = [member for stored in versions for member in stored.model.members]
+    shared = [*dict.fromkeys(filter(None, (member.classifier.shares for member in members)))]
+    shared.append("the combiner's parameters, the thresholds, and the overall rates of past runs")
+    left = holders_of(database, speaker)
+    return Forgotten(
+        name, speaker, [r.version for r in refs], shared, list(map(str, left.models)), left.runs
+    )
+
+
+def delete(name: str, *, store: AnyPath | None = None) -> list[str]:
+    """Delete every version of `NAME`, or just `NAME@2`, with its results. Returns the versions."""
+    return [str(ref) for ref in delete_models(Store(store), name)]
+
+
+def _require_forgettable(store: Store, stored: StoredModel, speaker: str) -> None:
+    model, ref = stored.model, stored.ref
+    obstacles = model.obstacles_to_enrolling()
+    if (
+        len(model.classes) < LEAST_CLASSES[model.verifier.normaliser.method]
+        or len(model.classes) == 1
+    ):
+        obstacles = obstacles or ["the few speakers that would remain"]
+    if obstacles:
+        raise UsageError(
+            f"{ref} cannot forget a speaker, because of {listing(obstacles, most=3)}. "
+            f"Remove {speaker} from its data, and run: polyfuse delete {shlex.quote(str(ref))} "
+            f"&& {read_origin(store, ref).command}"
+        )

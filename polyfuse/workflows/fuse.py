@@ -1,0 +1,126 @@
+"""Fuses and calibrates verification score files from any toolkit."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from importlib import metadata
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+
+from polyfuse.core.arrays import Bools, Floats
+from polyfuse.core.errors import UsageError
+from polyfuse.core.keys import file_digest
+from polyfuse.core.verification.calibration import Calibration
+from polyfuse.core.verification.detection import Costs, detect
+from polyfuse.datasets.loading import AnyPath
+from polyfuse.datasets.samples import as_text
+from polyfuse.datasets.trials import Trial, read_key, read_scores, write_scores
+from polyfuse.storage.database import Store
+from polyfuse.storage.names import ModelRef, require_valid_name
+from polyfuse.storage.queries import Result, read_results
+from polyfuse.storage.runs import Run
+from polyfuse.storage.score_fusions import KeyResults, ScoreFusion, load_fusion, save_fusion
+from polyfuse.workflows.outputs import require_spare_file
+from polyfuse.workflows.plans import command_line
+
+
+@dataclass(frozen=True)
+class Fused:
+    """A stored fusion, its results if it was just fitted, and any trials that it was applied to."""
+
+    name: str
+    version: int
+    #: Each file's weight. An LLR is the weighted sum of the scores, plus `bias`.
+    weights: list[float]
+    bias: float
+    results: list[Result]
+    #: Who is claimed and what is tested, and the LLR of each.
+    trials: list[Trial] = field(default_factory=list)
+    scores: list[float] = field(default_factory=list)
+
+
+def fuse(
+    scores: Sequence[AnyPath] = (),
+    *,
+    key: AnyPath | None = None,
+    apply: Sequence[AnyPath] = (),
+    name: str = "fusion",
+    output: AnyPath | None = None,
+    target_prior: float = 0.01,
+    miss_cost: float = 1,
+    false_accept_cost: float = 1,
+    store: AnyPath | None = None,
+) -> Fused:
+    """Fit a fusion to score files and their `key`, apply one to new files, or both.
+
+    Files in `apply` come in the same order of systems as those that were fitted. With no `scores`,
+    the stored model `name` is applied. `output` names a Kaldi score file to write.
+    """
+    costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
+    files, new, database = _paths(scores), _paths(apply), Store(store)
+    if bool(files) != (key is not None) or not (files or new) or (output is not None and not new):
+        raise UsageError(
+            "Give score files and --key to fit a fusion, and --apply files to use one."
+        )
+    if output is not None:
+        require_spare_file(output, [*files, *new, key, database.path])
+    results: list[Result] = []
+    if key is None:
+        ref, fusion = load_fusion(database, name)
+        trials, matrix = _new_scores(new, fusion.systems)
+    else:
+        require_valid_name(name)
+        trials, matrix = _new_scores(new, [as_text(file) for file in files])
+        ref, fusion, results = _fit(database, name, files, Path(key), costs)
+    calibration = fusion.calibration
+    llrs = calibration.llrs(matrix).tolist() if new else []
+    if output is not None:
+        write_scores(Path(output), trials, llrs)
+    bias = float(calibration.bias - calibration.weights @ calibration.centres)
+    return Fused(ref.name, ref.version, calibration.weights.tolist(), bias, results, trials, llrs)
+
+
+def _paths(files: Sequence[AnyPath] | AnyPath) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
+
+
+def _new_scores(files: list[Path], systems: list[str]) -> tuple[list[Trial], Floats]:
+    if files and len(files) != len(systems):
+        raise UsageError(f"--apply needs one file for each of {', '.join(systems)}, in that order.")
+    lists = [read_scores(file) for file in files]
+    trials = list(dict.fromkeys(trial for each in lists for trial in each.trials))
+    return trials, np.array([each.of(trials) for each in lists])
+
+
+def _fit(
+    store: Store, name: str, files: list[Path], file: Path, costs: Costs
+) -> tuple[ModelRef, ScoreFusion, list[Result]]:
+    key = read_key(file)
+    key.by_trial()
+    scores, is_target = (
+        np.array([read_scores(f).of(key.trials) for f in files]),
+        np.array(key.values),
+    )
+    store.require_writable()
+    fusion = ScoreFusion([as_text(each) for each in files], Calibration.fit(scores, is_target))
+    detections = [detect(row, is_target, costs, calibrated=False) for row in scores]
+    detections.append(detect(_out_of_fold(scores, is_target), is_target, costs))
+    settings = {"command": command_line("fuse", *files, key=file, name=name), **asdict(costs)}
+    run = Run(
+        "fuse", (), (), settings, {each: metadata.version(each) for each in ("polyfuse", "numpy")}
+    )
+    results = KeyResults(as_text(file), file_digest(file), len(is_target), detections)
+    ref, number = save_fusion(store, name, fusion, run, results)
+    return ref, fusion, read_results(store, number)
+
+
+def _out_of_fold(scores: Floats, is_target: Bools) -> Floats:
+    """Fuse each half of the targets and of the others with weights from the other half."""
+    ranks = np.where(
+        is_target, is_target.cumsum() / is_target.sum(), (~is_target).cumsum() / (~is_target).sum()
+    )
+    llrs = np.zeros(len(is_target))
+    for held in (ranks <= 0.5, ranks > 0.5):
+        llrs[held] = Calibration.fit(scores[:, ~held], is_target[~held]).llrs(scores[:, held])
+    return llrs

@@ -1,0 +1,77 @@
+"""Has the enrolled speakers play strangers, so that thresholds need no recordings of real ones."""
+
+import numpy as np
+
+from polyfuse.core.errors import DataError
+from polyfuse.core.fusion import NO_FOLD
+from polyfuse.core.members import Member
+from polyfuse.core.model import seen_scores
+from polyfuse.core.verification.normalisation import CLASS_FREE, LEAST_CLASSES, Method
+from polyfuse.core.verification.tuning import Trials
+from polyfuse.datasets.samples import Dataset
+from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.panel import Panel, train_on
+
+# Members are trained again this many times, each time without a share of the speakers.
+_GROUPS = 4
+
+
+def known_trials(panel: Panel) -> Trials:
+    """Return the tuning units that have a fold, as trials against every class."""
+    trials = Trials(seen_scores(panel.tuning.opinions), panel.tuning.truth, panel.folds)
+    return trials.take(panel.folds != NO_FOLD)
+
+
+def stranger_trials(lab: Lab, panel: Panel) -> Trials:
+    """Return scores of speech from people whom the members never heard."""
+    corpus, members = panel.corpus, panel.members
+    swayed = [member for member in members if _is_swayed(member, corpus.background is not None)]
+    # Of two speakers one would remain, which only classifiers that can enrol are sure to manage.
+    if swayed and (len(corpus.train.classes) > 2 or all(m.classifier.can_enroll() for m in swayed)):
+        parts = _left_out(lab, panel)
+    else:
+        parts = [known_trials(panel).as_strangers()]
+    if corpus.background and not any(member.classifier.uses_background for member in members):
+        parts.append(_trials(lab, members, corpus.background, corpus.train.classes))
+    scores, truth, folds = zip(*((p.scores, p.truth, p.folds) for p in parts), strict=True)
+    return Trials(np.concatenate(scores, axis=1), np.concatenate(truth), np.concatenate(folds))
+
+
+def methods_to_try(asked: Method | str, classes: int, can_enroll: bool) -> list[Method]:
+    """Resolve `auto`. It never picks a normalisation that would keep a model from enrolling."""
+    offered = [
+        m
+        for m in LEAST_CLASSES
+        if m == asked or (asked == "auto" and (m in CLASS_FREE or not can_enroll))
+    ]
+    if not (possible := [method for method in offered if classes >= LEAST_CLASSES[method]]):
+        raise DataError(
+            f"The normalisation {asked} needs {LEAST_CLASSES[offered[0]]} speakers, and there are "
+            f"{classes}. Add speakers, or use --normalisation auto."
+        )
+    return possible
+
+
+def _is_swayed(member: Member, has_background: bool) -> bool:
+    """Say whether merely hiding a speaker's own score would leave their mark on the others."""
+    classifier = member.classifier
+    return classifier.learns_from_rivals and not (classifier.uses_background and has_background)
+
+
+def _left_out(lab: Lab, panel: Panel) -> list[Trials]:
+    train, parts = panel.corpus.train, []
+    order = np.random.default_rng(lab.seed).permutation(len(train.classes))
+    for group in np.array_split(order, min(_GROUPS, len(order))):
+        absent = {train.classes[label] for label in group}
+        members = train_on(lab, panel.corpus, train.of_classes(set(train.classes) - absent))
+        parts.append(_trials(lab, members, panel.tuned_on.of_classes(absent), train.classes))
+    return parts
+
+
+def _trials(lab: Lab, members: list[Member], dataset: Dataset, classes: tuple[str, ...]) -> Trials:
+    units = lab.units(dataset, lab.plan.recipe.tuning_unit)
+    scoring, samples = lab.score(members, units), units.listed().samples
+    scores = np.full((*scoring.evidence.shape, len(classes)), np.nan)
+    scores[:, :, np.isin(classes, members[0].classes)] = seen_scores(scoring)
+    outsiders = sorted(set(dataset.classes) - set(classes))
+    return Trials(scores, dataset.labels([*classes, *outsiders])[samples], samples)

@@ -1,0 +1,96 @@
+"""Says who speaks when in long recordings."""
+
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+
+from polyfuse.core.errors import DataError, StoreError
+from polyfuse.core.keys import file_digest, key_of, source_key
+from polyfuse.core.model import Model
+from polyfuse.core.registry import Registry
+from polyfuse.core.timeline import UNKNOWN, stretches
+from polyfuse.core.verification.verifier import valid_rate
+from polyfuse.datasets.loading import AnyPath, listed_samples
+from polyfuse.datasets.samples import Sample
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import StoredModel, load_model
+from polyfuse.storage.timelines import Turn, read_keys, read_turns, save_turns
+from polyfuse.workflows.listening import listen
+from polyfuse.workflows.workers import Workers
+
+log = logging.getLogger(__name__)
+
+_HOP_SECONDS = 0.5
+
+
+def timeline(
+    name: str,
+    paths: AnyPath | Iterable[AnyPath],
+    *,
+    closed_set: bool = False,
+    false_accept: float | None = None,
+    encoder: AnyPath | None = None,
+    store: AnyPath | None = None,
+    jobs: int | None = None,
+    fresh: bool = False,
+) -> Iterator[Turn]:
+    """Yield each recording's turns as it is finished, and store them.
+
+    Recordings that were done before, and have not changed, are read back from the store.
+    """
+    workers, rate, database = Workers(jobs), valid_rate(false_accept), Store(store)
+    samples = list(dict.fromkeys(listed_samples(paths)))
+    stored = load_model(database, name, Registry(encoder))
+    model = stored.model
+    threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else -1e9
+    return _stream(database, stored, samples, threshold, workers, fresh)
+
+
+def _stream(
+    store: Store,
+    stored: StoredModel,
+    samples: Sequence[Sample],
+    threshold: float,
+    workers: Workers,
+    fresh: bool,
+) -> Iterator[Turn]:
+    known, can_save = {} if fresh else read_keys(store, stored.ref), _can_save(store)
+    keys = {sample: _key(stored.model, sample, threshold) for sample in samples}
+    missing = {sample for sample in samples if known.get(sample.name) != keys[sample]}
+    tasks = [(stored.model, sample, threshold) for sample in samples if sample in missing]
+    done = iter(workers.map(_turns, tasks, "Listening"))
+    for sample in samples:
+        turns = next(done) if sample in missing else read_turns(store, stored.ref, sample.name)
+        if sample in missing and can_save and not turns[0].error:
+            save_turns(store, stored.ref, keys[sample], turns)
+        yield from turns
+    next(done, None)  # Lets the progress bar finish.
+
+
+def _turns(model: Model, sample: Sample, threshold: float) -> list[Turn]:
+    [heard] = listen(model, [sample], _HOP_SECONDS)
+    if isinstance(heard, DataError):
+        return [Turn(sample.name, None, None, None, "unreadable", str(heard))]
+    turns = [
+        Turn(sample.name, start, end, None, "unknown")
+        if speaker == UNKNOWN
+        else Turn(sample.name, start, end, model.classes[speaker], None)
+        for start, end, speaker in stretches(heard.clips, model.llrs(heard.scoring), threshold)
+    ]
+    return turns or [Turn(sample.name, None, None, None, "no-speech")]
+
+
+def _key(model: Model, sample: Sample, threshold: float) -> str:
+    code = [source_key(member.pair.classifier.component) for member in model.members]
+    with suppress(OSError, ValueError):  # Reading the file will say what is wrong with it.
+        return key_of(file_digest(sample.path), threshold, code, [f.key for f in model.features])
+    return ""
+
+
+def _can_save(store: Store) -> bool:
+    try:
+        store.require_writable()
+    except StoreError:
+        log.warning("The store %s is read-only, so the timeline is not kept.", store.path)
+        return False
+    return True

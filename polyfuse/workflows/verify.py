@@ -1,0 +1,193 @@
+"""Decides whether recordings are of the speakers claimed."""
+
+import logging
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from polyfuse.core.errors import DataError, UsageError, listing, suggestion
+from polyfuse.core.model import Model, seen_scores
+from polyfuse.core.registry import Registry
+from polyfuse.core.verification.detection import Costs, detect
+from polyfuse.core.verification.verifier import CLAIM_RATE, Verifier, valid_rate
+from polyfuse.datasets.loading import AnyPath, listed_samples, normal_label
+from polyfuse.datasets.samples import Sample
+from polyfuse.datasets.trials import read_trials, write_scores
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import StoredModel, load_model
+from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
+from polyfuse.workflows.listening import MOST_TASKS, listen
+from polyfuse.workflows.outputs import require_spare_file
+from polyfuse.workflows.spot import enrolled_on_the_spot
+from polyfuse.workflows.workers import Workers
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Verification:
+    """One trial. `score` is a log-likelihood ratio, or None for a `reason`."""
+
+    speaker: str
+    sample: str
+    score: float | None = None
+    accepted: bool = False
+    #: `no-speech` or `unreadable`.
+    reason: str | None = None
+    #: What the trial list says is true, if it does.
+    target: bool | None = None
+    #: Why a recording is unreadable.
+    error: str | None = None
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """A trial, with the recording to score and the class to score it for, or why there is none."""
+
+    trial: Verification
+    sample: Sample
+    claimed: int | DataError | None
+
+
+def verify(
+    name: str,
+    speaker: str | None = None,
+    paths: AnyPath | Iterable[AnyPath] | None = None,
+    *,
+    trials: AnyPath | None = None,
+    root: AnyPath | None = None,
+    false_accept: float | None = None,
+    scores: AnyPath | None = None,
+    encoder: AnyPath | None = None,
+    store: AnyPath | None = None,
+    jobs: int | None = None,
+) -> list[Verification]:
+    """Test one speaker's claim to some recordings, or a Kaldi or VoxCeleb list of `trials`.
+
+    `false_accept` percent of false claims are accepted. A list's paths start from `root`, or from
+    its own folder. `scores` names a Kaldi score file to write. The store is only read.
+    """
+    if (trials is None) != (speaker is not None and bool(paths)) or (trials and speaker):
+        raise UsageError("Give either a speaker and recordings, or --trials FILE.")
+    workers, rate, database = Workers(jobs), valid_rate(false_accept), Store(store)
+    if scores is not None:
+        require_spare_file(scores, [trials, database.path])
+    stored = load_model(database, name, Registry(encoder))
+    model, verifier = stored.model, stored.model.verifier
+    if trials is not None:
+        model, verifier, claims = _listed_claims(stored, Path(trials), root, workers)
+    else:
+        claims = _one_claim(stored, speaker or "", listed_samples(paths or ()))
+    scorer = _Scorer(model, verifier, len(stored.model.classes))
+    found = _decided(
+        scorer,
+        claims,
+        verifier.claim_threshold(rate or model.recipe.false_accept or CLAIM_RATE),
+        workers,
+    )
+    _report(found, scores)
+    return found
+
+
+def _one_claim(stored: StoredModel, speaker: str, samples: list[Sample]) -> list[_Claim]:
+    claimed = _classes(stored, [speaker])[speaker]
+    return [_Claim(Verification(speaker, sample.name), sample, claimed) for sample in samples]
+
+
+def _listed_claims(
+    stored: StoredModel, file: Path, root: AnyPath | None, workers: Workers
+) -> tuple[Model, Verifier, list[_Claim]]:
+    listed, folder = read_trials(file), file.parent if root is None else Path(root)
+    speakers, tested = (list(dict.fromkeys(side)) for side in zip(*listed.trials, strict=True))
+    samples = _samples([*tested, *speakers] if listed.value_first else tested, folder, file)
+    model, verifier = stored.model, stored.model.verifier
+    claimed: dict[str, int | DataError | None]
+    if listed.value_first:
+        model, verifier, places = enrolled_on_the_spot(
+            stored, [samples[s] for s in speakers], workers
+        )
+        claimed = dict(zip(speakers, places, strict=True))
+    else:
+        claimed = dict(_classes(stored, speakers))
+    both = zip(listed.trials, listed.values, strict=True)
+    claims = [_Claim(Verification(a, b, target=t), samples[b], claimed[a]) for (a, b), t in both]
+    return model, verifier, claims
+
+
+def _samples(names: list[str], folder: Path, file: Path) -> dict[str, Sample]:
+    samples = {name: Sample(folder / name.replace("\\", "/")) for name in names}
+    if missing := [name for name, sample in samples.items() if not sample.path.is_file()]:
+        raise DataError(
+            f"{file} names recordings that are not in {folder}: {listing(missing, most=3)}. "
+            "Say where they are with --root."
+        )
+    return samples
+
+
+def _classes(stored: StoredModel, speakers: Sequence[str]) -> dict[str, int]:
+    places = {label: place for place, label in enumerate(stored.model.classes)}
+    if unknown := [speaker for speaker in speakers if normal_label(speaker) not in places]:
+        advice = suggestion(unknown[0], places)
+        raise DataError(f"{stored.ref} has no speaker {listing(unknown, most=3)}. {advice}")
+    return {speaker: places[normal_label(speaker)] for speaker in speakers}
+
+
+@dataclass(frozen=True)
+class _Scorer:
+    model: Model
+    verifier: Verifier
+    cohort: int
+
+    def batch(self, wanted: dict[Sample, set[int]]) -> list[dict[int, float] | DataError]:
+        """Score each recording once, and keep the LLRs of the classes that are claimed for it."""
+        found: list[dict[int, float] | DataError] = []
+        for sample, classes in wanted.items():
+            [heard] = listen(self.model, [sample])
+            if isinstance(heard, DataError):
+                found.append(heard)
+                continue
+            llrs = self.verifier.llrs(seen_scores(heard.whole()), self.cohort)[0]
+            found.append({k: float(llrs[k]) for k in classes})
+        return found
+
+
+def _decided(
+    scorer: _Scorer, claims: list[_Claim], threshold: float, workers: Workers
+) -> list[Verification]:
+    wanted: dict[Sample, set[int]] = defaultdict(set)
+    for claim in claims:
+        if isinstance(claim.claimed, int):
+            wanted[claim.sample].add(claim.claimed)
+    tasks = [({s: wanted[s] for s in batch},) for batch in in_batches(wanted, MOST_TASKS)]
+    done = workers.map(scorer.batch, tasks, "Verifying", LEAST_BATCHES)
+    llrs = dict(zip(wanted, (each for batch in done for each in batch), strict=True))
+    return [_answer(claim, llrs.get(claim.sample, {}), threshold) for claim in claims]
+
+
+def _answer(claim: _Claim, llrs: dict[int, float] | DataError, threshold: float) -> Verification:
+    if isinstance(claim.claimed, DataError):
+        return replace(claim.trial, reason="unreadable", error=str(claim.claimed))
+    if isinstance(llrs, DataError):
+        return replace(claim.trial, reason="unreadable", error=str(llrs))
+    if claim.claimed is None or math.isnan(score := llrs[claim.claimed]):
+        return replace(claim.trial, reason="no-speech")
+    return replace(claim.trial, score=score, accepted=score > threshold)
+
+
+def _report(found: list[Verification], file: AnyPath | None) -> None:
+    scored = [each for each in found if each.score is not None]
+    scores = np.array([each.score for each in scored])
+    if file is not None:
+        write_scores(Path(file), [(each.speaker, each.sample) for each in scored], scores.tolist())
+        if len(scored) < len(found):
+            log.warning(
+                "%d trials have no score, and are not in %s.", len(found) - len(scored), file
+            )
+    if {each.target for each in scored} == {True, False}:
+        result = detect(scores, np.array([each.target for each in scored]), Costs())
+        figures = len(scored), result.eer, result.min_dcf, result.dcf, result.cllr
+        log.info("%d trials: EER %.2f%%, minDCF %.3f, DCF %.3f, Cllr %.3f.", *figures)
