@@ -39,8 +39,8 @@ class Component:
 class Extractor(Component, ABC):
     """Makes a feature of one sample."""
 
-    #: What `extract` is handed. For audio, that is a `polyfuse.audio.Waveform`.
-    input: ClassVar[Literal["audio"]] = "audio"
+    #: What `extract` is handed: a clip as a `polyfuse.audio.Waveform`, or any file's `Path`.
+    input: ClassVar[Literal["audio", "path"]] = "audio"
 
     def located(self, file: str | None, download: bool) -> dict[str, Any]:
         """Find any outside file that is needed, and return the settings that pin it down.
@@ -83,6 +83,10 @@ class Classifier(Component, ABC):
         rows = in_threads(lambda values: self.fit_class(values, None), data.by_class())
         vars(self).update({name: np.stack([row[name] for row in rows]) for name in self.per_class})
         return self
+
+    def reads_labels(self) -> bool:
+        """Say whether a table's one column is labels, to be given as a 0-or-1 column for each."""
+        return False
 
     def least_frames(self) -> int:
         """Return how many training frames a class needs."""

@@ -103,6 +103,8 @@ class TrainingData:
     seed: int = 0
     background: "TrainingData | None" = None
     copies: "TrainingData | None" = None
+    #: The name of each dimension, if the feature is a table.
+    columns: tuple[str, ...] = ()
 
     @property
     def frame_labels(self) -> Ints:

@@ -104,20 +104,20 @@ class AdaptedMixtures(Classifier):
         return Mixture(*self.background_).coefficients()
 
     @cached_property
-    def _classes(self) -> Floats:
-        """Classes x components x dimensions: how far MAP moves each mean."""
+    def _classes(self) -> tuple[Floats, Floats]:
+        """How far MAP moves each mean of each class, and each such move's squared length."""
         counts, pulls = self._pulls(vars(self)["sums_"])
-        moves: Floats = pulls / (counts + self.relevance)
-        if self.scoring == "likelihood":
-            return moves
-        return directions(moves * np.sqrt(counts + self.relevance) if WEIGHTED else moves)
+        moves = pulls / (counts + self.relevance)
+        return moves.reshape(len(moves), -1).T, np.vecdot(moves, moves).T
 
     def _compare(self, counts: Floats, pulls: Floats) -> Floats:
-        if self.scoring == "cosine":
-            return np.asarray(directions(pulls / np.sqrt(counts + 1)) @ self._classes.T)
-        gains = np.tensordot(pulls, self._classes, axes=([1, 2], [1, 2]))
-        losses = counts[:, :, 0] @ np.vecdot(self._classes, self._classes).T / 2
-        return np.asarray((gains - losses) / counts.sum(axis=1))
-
-
-WEIGHTED = True
+        moves, squares = self._classes
+        if self.scoring == "likelihood":
+            gains = pulls.reshape(len(pulls), -1) @ moves - counts[:, :, 0] @ squares / 2
+            return np.asarray(gains / counts.sum(axis=1))
+        # A short sample meets few components, so a class's length is taken over those alone.
+        heard = (counts / (counts + self.relevance) ** 2)[:, :, 0]
+        lengths = np.sqrt(heard / heard.mean(axis=1, keepdims=True) @ squares)
+        return np.asarray(
+            directions(pulls / (counts + self.relevance)) @ moves / lengths.clip(1e-12)
+        )
