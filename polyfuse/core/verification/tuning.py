@@ -49,7 +49,7 @@ class Trials:
 
 @dataclass(frozen=True)
 class Tuned:
-    """A verifier, with its out-of-fold LLRs of the known samples, and its cost on all of them."""
+    """A verifier, with its out-of-fold LLRs of the known samples, and its cost."""
 
     verifier: Verifier
     llrs: Floats
@@ -57,7 +57,10 @@ class Tuned:
 
 
 def tune_verifier(known: Trials, strangers: Trials, methods: Sequence[Method]) -> Tuned:
-    """Fit each normalisation, and keep the one with the least out-of-fold Cllr."""
+    """Fit each normalisation, and keep the one with the least out-of-fold Cllr against strangers.
+
+    Enrolled impostors are left out of that choice: a cohort that holds them flatters itself.
+    """
     strangers = strangers.thinned()
     return min((_tune(method, known, strangers) for method in methods), key=lambda t: t.cost)
 
@@ -73,7 +76,7 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
         foreign[held_foreign] = calibration.llrs(
             normaliser.apply(strangers.scores[:, held_foreign])
         )
-    cost = cllr(_finite(own[known.is_target]), _finite(np.append(own[~known.is_target], foreign)))
+    cost = cllr(_finite(own[known.is_target]), _finite(foreign))
     verifier = Verifier(*_fit(method, known, strangers), _impostors(foreign, strangers))
     return Tuned(verifier, own, cost)
 
@@ -85,11 +88,10 @@ def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, 
     scores, is_target = np.hstack(both), np.append(known.is_target, strangers.is_target)
     present = np.isfinite(scores).any(axis=0)
     # Few speakers cannot show which member is best, so their weights stay close together.
-    spread = SPREAD / len(np.unique(known.truth))
+    spread = 1 / len(np.unique(known.truth))
     return normaliser, Calibration.fit(scores[:, present], is_target[present], spread=spread)
 
 
-SPREAD = 1.0
 
 
 def _impostors(llrs: Floats, strangers: Trials) -> Impostors:

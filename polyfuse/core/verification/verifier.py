@@ -14,6 +14,10 @@ from polyfuse.core.verification.normalisation import Normaliser
 CLAIM_RATE = 1.0
 STRANGER_RATE = 5.0
 
+# Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
+_MARGIN = 2.0
+_VERY_FEW = 3
+
 
 @dataclass(frozen=True)
 class Impostors:
@@ -39,26 +43,21 @@ class Verifier:
 
     def claim_threshold(self, percent: float) -> float:
         """Return the LLR that so many percent of false claims exceed."""
-        scores, share = self.impostors.trials, percent / 100
-        observed = float(np.quantile(scores, 1 - share))
-        beyond_data = share * len(scores) < 1
-        return self._margin() + (max(observed, _normal(scores, share)) if beyond_data else observed)
+        observed, _ = _upper_tail(self.impostors.trials, percent / 100)
+        return self._cautious(observed)
 
     def stranger_threshold(self, percent: float, classes: int) -> float:
         """Return the LLR that so many percent of strangers exceed for one of so many classes."""
-        scores = self.impostors.tops
         share = 1 - (1 - percent / 100) ** (self.impostors.rivals / classes)
-        observed, fitted = float(np.quantile(scores, 1 - share)), _normal(scores, share)
-        # The observed tail hangs on the one or two most alike voices; the fit steadies it.
-        beyond_data = share * len(scores) < 1
-        return self._margin() + (max(observed, fitted) if beyond_data else (observed + fitted) / 2)
+        # The observed tail hangs on the one or two most alike voices; the fitted one steadies it.
+        return self._cautious(sum(_upper_tail(self.impostors.tops, share)) / 2)
 
-    def _margin(self) -> float:
+    def _cautious(self, threshold: float) -> float:
         """Allow for voices more alike than any among the few that were tried."""
-        return float(MARGIN * self.impostors.trials.std() / max(self.impostors.voices - 1, 1))
-
-
-MARGIN = 2.0
+        voices, spread = self.impostors.voices, float(self.impostors.trials.std())
+        threshold += _MARGIN * spread / max(voices - 1, 1)
+        # So few say next to nothing about the tail: ask also that the claim be the likelier story.
+        return max(threshold, 0) if voices <= _VERY_FEW else threshold
 
 
 def valid_rate(percent: float | None) -> float | None:
@@ -68,5 +67,10 @@ def valid_rate(percent: float | None) -> float | None:
     return None if percent is None else float(percent)
 
 
-def _normal(scores: Floats, share: float) -> float:
-    return float(scores.mean() + scores.std() * NormalDist().inv_cdf(1 - min(share, 1 - 1e-9)))
+def _upper_tail(scores: Floats, share: float) -> tuple[float, float]:
+    """Return the score that a share exceeds: as observed, and by a normal distribution."""
+    observed = float(np.quantile(scores, 1 - share))
+    deviations = -NormalDist().inv_cdf(min(share, 1 - 1e-9))
+    fitted = float(scores.mean() + scores.std() * deviations)
+    beyond_data = share * len(scores) < 1
+    return (max(observed, fitted),) * 2 if beyond_data else (observed, fitted)
