@@ -73,3 +73,19 @@ def trained_store(voices, tmp_path_factory):
 def store(trained_store, tmp_path):
     """The default store, holding a model `m` of `voices`."""
     return Path(shutil.copy(trained_store, tmp_path / "polyfuse.db"))
+
+
+@pytest.fixture(scope="session")
+def team_store(voices, tmp_path_factory):
+    path = tmp_path_factory.mktemp("team") / "polyfuse.db"
+    pairs = [f"gmm-ubm(components=16):{name}-cepstrum(window=25)" for name in ("mel", "lpc")]
+    polyfuse.train(
+        voices / "train", tune=voices / "tune", name="team", pairs=pairs, store=path, jobs=1
+    )
+    return path
+
+
+@pytest.fixture
+def team(team_store, tmp_path):
+    """The default store, holding a model `team` of `voices` that can enrol and forget."""
+    return Path(shutil.copy(team_store, tmp_path / "polyfuse.db"))

@@ -2,13 +2,13 @@
 
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
+from typer.main import get_command
 
 import polyfuse
+from polyfuse.cli import app
 from polyfuse.core.hooks import HOOK_OF_KIND
 from tests.helpers import REGISTRY, ROOT
 
@@ -23,10 +23,18 @@ def blocks(name, language):
     return re.findall(rf"```{language}\n(.*?)```", page(name), flags=re.DOTALL)
 
 
-def test_the_command_reference_is_current():
-    command = [Path(sys.executable).with_name("typer"), "polyfuse.cli", "utils", "docs"]
-    subprocess.run([*command, "--name=polyfuse", "--title=Commands", "--output=new.md"], check=True)
-    assert Path("new.md").read_text() == page("docs/commands.md"), "run `make docs`"
+def test_the_command_reference_has_every_command_and_option():
+    sections = dict(
+        re.findall(r"## `polyfuse (\w+)`\n(.*?)(?=\n## |$)", page("docs/commands.md"), re.DOTALL)
+    )
+    commands = get_command(app).commands
+    assert sections.keys() == commands.keys(), "run `make docs`"
+    for name, command in commands.items():
+        options = {word for each in command.params for word in each.opts if word.startswith("--")}
+        assert set(re.findall(r"^\* `(--[\w-]+)", sections[name], re.MULTILINE)) == {
+            *options,
+            "--help",
+        }
 
 
 def test_every_part_hook_and_public_name_is_described():

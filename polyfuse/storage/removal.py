@@ -64,7 +64,8 @@ def purge(store: Store, label: str, cleaned: Sequence[StoredModel]) -> None:
 def _models_with(connection: Connection, label: str) -> list[ModelRef]:
     models = schema.model.c
     query = select(models.id, models.name, models.version, models.kind).join(schema.model_class)
-    rows = connection.execute(query.filter_by(name=label).order_by(models.name, models.version))
+    query = query.where(schema.model_class.c.name == label)
+    rows = connection.execute(query.order_by(models.name, models.version))
     return [ModelRef(*row) for row in rows]
 
 

@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from polyfuse import DataError
-from polyfuse.datasets.loading import Source, unlabelled_samples
+from polyfuse.datasets.loading import Source, listed_samples
 
 
 def make(root, *names):
@@ -81,10 +81,19 @@ def test_a_manifests_rows_play_only_their_own_role(speech):
             source.companion(split, None).fingerprint
             == Source(speech / split).dataset(split).fingerprint
         )
-    assert len(unlabelled_samples([speech / "manifest.csv"])) == 219 + 81
+    assert len(listed_samples([speech / "manifest.csv"])) == 219 + 81
 
 
 def test_recordings_with_no_speaker_are_refused(tmp_path):
     make(tmp_path, "a/1.wav", "loose.wav")
     with pytest.raises(DataError, match=r"no speaker: loose\.wav"):
         Source(tmp_path).dataset("train")
+
+
+def test_a_copy_counts_once_and_never_for_two_speakers(tmp_path):
+    make(tmp_path, "a/day1/1.wav", "a/all/1.wav", "b/2.wav")
+    (tmp_path / "a/all/1.wav").write_text("a/day1/1.wav")
+    assert len(Source(tmp_path).dataset("train")) == 2
+    (tmp_path / "list.csv").write_text("path,speaker,start,end\nb/2.wav,a,0,7.5\nb/2.wav,b,0,7.4")
+    with pytest.raises(DataError, match="are the same recording"):
+        Source("list.csv").dataset("test")

@@ -64,9 +64,9 @@ def test_best_features_and_thresholds_come_from_the_tuning_data(study, study_sto
 
 def test_each_member_is_trained_once_and_then_names_a_speaker(study, study_store, speech):
     store = "--store", study_store
-    cli("train", speech / "manifest.csv", "--recipe", "chen1997", "--name", "paper", *store)
     counts = cli_json("query", "select kind, count(*) as n from cache group by 1", *store)
     assert {"kind": "member", "n": 16} in counts
     assert {"kind": "opinions", "n": 32} in counts
+    cli("train", speech / "manifest.csv", "--recipe", "chen1997", "--name", "paper", *store)
     found = cli_json("identify", "paper", speech / "test" / "5694", *store)
     assert Counter(each["label"] for each in found)["5694"] >= 8

@@ -76,9 +76,9 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
         foreign[held_foreign] = calibration.llrs(
             normaliser.apply(strangers.scores[:, held_foreign])
         )
-    cost = cllr(_finite(own[known.is_target]), _finite(foreign))
-    verifier = Verifier(*_fit(method, known, strangers), _impostors(foreign, strangers))
-    return Tuned(verifier, own, cost)
+    targets, impostors = _finite(own[known.is_target]), _impostors(foreign, strangers)
+    verifier = Verifier(*_fit(method, known, strangers), impostors, float(np.median(targets)))
+    return Tuned(verifier, own, cllr(targets, _finite(foreign)))
 
 
 def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, Calibration]:
@@ -90,8 +90,6 @@ def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, 
     # Few speakers cannot show which member is best, so their weights stay close together.
     spread = 1 / len(np.unique(known.truth))
     return normaliser, Calibration.fit(scores[:, present], is_target[present], spread=spread)
-
-
 
 
 def _impostors(llrs: Floats, strangers: Trials) -> Impostors:

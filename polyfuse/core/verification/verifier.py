@@ -17,6 +17,7 @@ STRANGER_RATE = 5.0
 # Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
 _MARGIN = 2.0
 _VERY_FEW = 3
+_NEARER = 0.55
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Verifier:
     normaliser: Normaliser
     calibration: Calibration
     impostors: Impostors
+    #: The median held-out LLR of a true claim.
+    typical_target: float
 
     def llrs(self, scores: Floats, enrolled: int | None = None) -> Floats:
         """Return samples x classes, from raw scores that are NaN where unseen."""
@@ -56,8 +59,10 @@ class Verifier:
         """Allow for voices more alike than any among the few that were tried."""
         voices, spread = self.impostors.voices, float(self.impostors.trials.std())
         threshold += _MARGIN * spread / max(voices - 1, 1)
-        # So few say next to nothing about the tail: ask also that the claim be the likelier story.
-        return max(threshold, 0) if voices <= _VERY_FEW else threshold
+        # So few say next to nothing about the tail: ask also for a score nearer a true speaker's.
+        impostor = float(self.impostors.trials.mean())
+        floor = impostor + _NEARER * (self.typical_target - impostor)
+        return max(threshold, floor) if voices <= _VERY_FEW else threshold
 
 
 def valid_rate(percent: float | None) -> float | None:

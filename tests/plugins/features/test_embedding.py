@@ -1,0 +1,83 @@
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+import polyfuse
+from polyfuse import DataError
+from polyfuse.audio import Waveform
+from polyfuse.plugins.features.encoders import locate
+from tests.helpers import build, cli, cli_json
+
+
+@pytest.fixture(scope="module")
+def encoder(shared):
+    return shared / "models" / "campplus.onnx"
+
+
+def kaldi_filterbank(sound, window):
+    """Kaldi's recipe, step by step."""
+    frames = np.lib.stride_tricks.sliding_window_view(sound, 400)[::160]
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    frames = frames - 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
+    power = np.abs(np.fft.rfft(frames * window, 512)) ** 2
+    mels = np.log1p(np.fft.rfftfreq(512, 1 / 16_000) / 700)
+    edges = np.linspace(np.log1p(20 / 700), mels[-1], 82)
+    bands = np.array([np.interp(mels, edges[k : k + 3], [0, 1, 0]) for k in range(80)])
+    logs = np.log((power @ bands.T).clip(np.finfo(np.float32).eps))
+    return logs - logs.mean(axis=0)
+
+
+@pytest.mark.parametrize(
+    ("name", "window"), [("auto", np.hanning(400) ** 0.85), ("hamming", np.hamming(400))]
+)
+def test_the_encoder_gets_kaldis_filterbanks(encoder, forms, name, window):
+    sound = soundfile.read(forms / "same-speaker" / "plain.wav")[0][8000:40_000]
+    extractor = build("extractor", f'embedding(encoder="{encoder}",window={name})')
+    expected = kaldi_filterbank(sound / np.abs(sound).max() / 2, window)
+    np.testing.assert_allclose(extractor.filterbank(Waveform(sound, 16_000)), expected, atol=0.02)
+
+
+def test_a_model_names_speakers_with_its_own_encoder_and_no_other(encoder, speech, tmp_path):
+    for speaker in ("5694", "251", "2277"):
+        shutil.copytree(speech / "tune" / speaker, tmp_path / "data" / speaker)
+    shutil.copy(encoder, "mine.onnx")
+    cli("train", "data", "--name", "n", "--recipe", "neural", "--encoder", "mine.onnx")
+    known, stranger = (
+        next((speech / split).rglob(f"{who}-*.flac"))
+        for split, who in (("train", 5694), ("background", 1088))
+    )
+    found = cli_json("identify", "n", known, stranger)
+    assert [(each["label"], each["reason"]) for each in found] == [
+        ("5694", None),
+        (None, "unknown"),
+    ]
+
+    with (tmp_path / "mine.onnx").open("ab") as file:
+        file.write(b"\0")
+    with pytest.raises(DataError, match="not the encoder that the model was trained with"):
+        polyfuse.identify("n", known)
+    assert polyfuse.identify("n", known, encoder=encoder)[0].label == "5694"
+
+
+def test_a_file_that_is_no_encoder_is_named(tmp_path):
+    (tmp_path / "notes.onnx").write_text("notes")
+    for name, message in (("notes.onnx", "not an ONNX model"), ("gone/a.onnx", "no encoder file")):
+        with pytest.raises(DataError, match=message):
+            polyfuse.train(".", name="n", recipe="neural", encoder=name)
+
+
+def test_a_hub_name_is_fetched_only_when_asked_for(tmp_path, monkeypatch):
+    """This is a text encoder, so it arrives and is then refused."""
+    name = "Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
+    with pytest.raises(DataError, match="is not here"):
+        locate(name, download=False)
+    assert not list(tmp_path.rglob("*.onnx"))
+    with pytest.raises(DataError) as refusal:
+        polyfuse.train(".", name="n", recipe="neural", encoder=name)
+    if "could not be downloaded" in str(refusal.value):
+        pytest.skip("Hugging Face cannot be reached")
+    assert "does not take filterbanks" in str(refusal.value)
+    assert locate(name, download=False)[1].is_relative_to(tmp_path)

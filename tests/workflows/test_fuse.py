@@ -1,0 +1,77 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import polyfuse
+from polyfuse import DataError, UsageError
+from tests.helpers import cli, cli_json
+
+
+def write_trials(prefix, seed, count=4000):
+    """Write a key and two shuffled score files, and return the true LLR of each trial."""
+    rng = np.random.default_rng(seed)
+    is_target, names = rng.random(count) < 0.3, [f"s{n % 40} {prefix}{n}" for n in range(count)]
+    a, b = rng.normal(is_target * 2, 1), rng.normal(is_target, 1)
+    words = np.where(is_target, "target", "nontarget")
+    for file, values in (("key", words), ("a", a * 10 + 3), ("b", b / 50)):
+        lines = [f"{name} {value}\n" for name, value in zip(names, values, strict=True)]
+        Path(f"{prefix}.{file}").write_text("".join(rng.permutation(lines)))
+    return dict(zip(names, 2 * a - 2 + b - 0.5, strict=True))
+
+
+def test_fusion_is_matched_by_trial_stored_and_calibrated():
+    write_trials("dev", 0, count=40_000)
+    truth = write_trials("new", 1)
+    found = cli_json("fuse", "dev.a", "dev.b", "--key", "dev.key", "--apply", "new.a", "new.b")
+    assert np.mean([abs(truth[f"{f['speaker']} {f['sample']}"] - f["score"]) for f in found]) < 0.15
+    a, b, fused = cli_json("results")
+    assert fused["eer"] < a["eer"] < b["eer"]
+    cli("fuse", "--apply", "new.a", "new.b", "--output", "out")
+    assert [
+        float(line.split()[2]) for line in Path("out").read_text().splitlines()
+    ] == pytest.approx([f["score"] for f in found], abs=1e-6)
+    with pytest.raises(UsageError, match=r"one file for each of dev\.a, dev\.b"):
+        polyfuse.fuse(apply=["new.a"])
+    with pytest.raises(UsageError, match="fuses score files"):
+        polyfuse.identify("fusion", "out")
+
+
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: "\ufeff" + text.replace("\n", "\r\n\r\n"),
+        lambda text: text.replace(" ", "\t"),
+        lambda text: text.replace(" ", "   "),
+        lambda text: "enrol,test,score\n" + text.replace(" ", ","),
+        lambda text: text.replace(" ", ";").replace(".", ","),
+        lambda text: text.replace(".", ","),
+        lambda text: "".join(f"{s} {a} {b}\n" for a, b, s in map(str.split, text.splitlines())),
+    ],
+)
+def test_a_score_file_as_people_save_it(resave):
+    write_trials("dev", 0, count=60)
+    Path("other").write_bytes(resave(Path("dev.a").read_text()).encode())
+    assert (
+        polyfuse.fuse(["other"], key="dev.key").weights
+        == polyfuse.fuse(["dev.a"], key="dev.key").weights
+    )
+
+
+@pytest.mark.parametrize(
+    ("replacement", "message"),
+    [
+        ("", "lacks trials: 's7 dev7'"),
+        ("s7 dev7 1\ns7 dev7 2\n", "repeats trials: 's7 dev7'"),
+        ("s7 dev7 nan\n", "not finite: 's7 dev7'"),
+        ("s7 dev7 -inf\n", "not finite: 's7 dev7'"),
+        ("s7 dev7\n", "cannot read 's7 dev7'"),
+    ],
+)
+def test_missing_duplicate_and_non_finite_trials_are_named(replacement, message):
+    write_trials("dev", 0, count=60)
+    lines = [line for line in Path("dev.b").read_text().splitlines(True) if " dev7 " not in line]
+    Path("dev.b").write_text("".join(lines) + replacement)
+    with pytest.raises(DataError, match=rf"dev\.b.*{message}"):
+        polyfuse.fuse(["dev.a", "dev.b"], key="dev.key")
+    assert not Path("polyfuse.db").exists()

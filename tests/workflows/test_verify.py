@@ -1,0 +1,118 @@
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import soundfile
+
+import polyfuse
+from polyfuse import DataError, UsageError
+from polyfuse.audio import Recording
+from tests.helpers import cli, cli_json
+
+CLAIMS = [
+    (f"voice-{who}", f"voice-{n}/{take}.wav", who == n)
+    for take in (2, 1)
+    for n in (1, 2, 3)
+    for who in (3, 1, 2)
+]
+
+
+def kaldi_list():
+    Path("trials").write_text(
+        "".join(f"{a} {b} {'target' if t else 'nontarget'}\n" for a, b, t in CLAIMS)
+    )
+    return "trials"
+
+
+def test_a_kaldi_list_in_order_with_each_recording_decoded_once(team, voices, monkeypatch):
+    read, pieces = [], Recording.pieces
+    monkeypatch.setattr(Recording, "pieces", lambda *a: read.append(a[0].path) or pieces(*a))
+    found = polyfuse.verify("team", trials=kaldi_list(), root=voices / "test", scores="out")
+    assert [(each.speaker, each.sample, each.target) for each in found] == CLAIMS
+    assert len(read) == len(set(read)) == 6
+    assert min(f.score for f in found if f.target) > max(f.score for f in found if not f.target)
+    assert Path("out").read_text().splitlines()[0] == f"voice-3 voice-1/2.wav {found[0].score:.6f}"
+    [alone] = polyfuse.verify("team", "voice-3", voices / "test" / "voice-1" / "2.wav")
+    assert alone.score == pytest.approx(found[0].score)
+
+
+def test_the_stated_rate_sets_what_is_accepted(team, voices):
+    def accepted(rate):
+        found = polyfuse.verify(
+            "team", trials=kaldi_list(), root=voices / "test", false_accept=rate
+        )
+        return {(each.speaker, each.sample) for each in found if each.accepted}
+
+    assert accepted(0.001) <= accepted(None) == accepted(1) < accepted(99)
+
+
+def test_a_voxceleb_list_enrols_on_the_spot_whatever_else_it_lists(team, voices):
+    lines = [f"{int(t)} tune/{a}/1.wav test/{b}\n" for a, b, t in CLAIMS]
+    Path("all").write_text("".join(lines))
+    Path("one").write_text(lines[4])
+    found = cli_json("verify", "team", "--trials", "all", "--root", voices)
+    assert found[0].keys() >= {"speaker", "sample", "score", "accepted"}
+    scores = np.array([each["score"] for each in found])
+    targets = np.array([each["target"] for each in found])
+    assert scores[targets].min() > np.median(scores[~targets])
+    assert polyfuse.verify("team", trials="one", root=voices)[0].score == pytest.approx(
+        scores[4], abs=1e-3
+    )
+
+
+def test_a_model_that_cannot_enrol_says_so(store, voices):
+    Path("list").write_text("1 test/voice-1/1.wav test/voice-1/2.wav\n")
+    with pytest.raises(UsageError, match=r"on the spot, because of .*mlp:lpc-cepstrum"):
+        polyfuse.verify("m", trials="list", root=voices)
+    assert polyfuse.verify("m", "voice-1", voices / "test" / "voice-1")[0].score is not None
+
+
+def test_bad_recordings_are_never_accepted_and_the_rest_are_scored(team, voices):
+    soundfile.write("silent.wav", np.zeros(16_000), 16_000)
+    Path("text.wav").write_text("?")
+    shutil.copy(voices / "test" / "voice-1" / "1.wav", "good.wav")
+    found = cli_json("verify", "team", "voice-1", "silent.wav", "text.wav", "good.wav", status=1)
+    assert [(f["reason"], f["score"] is None) for f in found] == [
+        ("no-speech", True),
+        ("unreadable", True),
+        (None, False),
+    ]
+    assert not any(each["accepted"] for each in found[:2])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("nobody test/voice-1/1.wav target", "no speaker nobody"),
+        ("voice-1 gone.wav target", "gone.wav. Say where they are with --root"),
+        ("voice-1 a.wav target\nvoice-1 b.wav maybe", "row 2: cannot read"),
+        ("", "does not start with trials"),
+    ],
+)
+def test_a_bad_list_names_the_fault(team, voices, text, message):
+    Path("list").write_text(text)
+    with pytest.raises(DataError, match=message):
+        polyfuse.verify("team", trials="list", root=voices)
+
+
+def test_scores_never_replace_the_list(team):
+    assert (
+        "would replace"
+        in cli("verify", "team", "--trials", kaldi_list(), "--scores", "trials", status=2).stderr
+    )
+
+
+def test_evaluate_measures_the_same_scores_and_draws_them(team, voices):
+    Path("list").write_text(
+        "".join(
+            f"voice-{who} {path} {'non' * (path.parent.name[-1] != str(who))}target\n"
+            for who in range(1, 5)
+            for path in (voices / "test").rglob("*.wav")
+        )
+    )
+    fused = polyfuse.evaluate("team", voices / "test", plot="det.svg", jobs=1)[-1]
+    said = cli("verify", "team", "--trials", "list").stderr
+    assert f"EER {fused.eer:.2f}%, minDCF {fused.min_dcf:.3f}" in said
+    assert f"DCF {fused.dcf:.3f}, Cllr {fused.cllr:.3f}" in said
+    assert "False accept rate" in Path("det.svg").read_text()
