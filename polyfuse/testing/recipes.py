@@ -1,0 +1,33 @@
+"""The contract of a recipe."""
+
+import os
+
+from polyfuse.core.parts import find_pair, find_part
+from polyfuse.core.recipe import load_recipe
+from polyfuse.core.registry import Registry
+from polyfuse.testing.rules import rule
+
+
+def check_recipe(
+    recipe: str | os.PathLike[str], *, encoder: str | os.PathLike[str] | None = None
+) -> None:
+    """Check that a recipe, by name or as a .toml file, is valid and that all its parts load.
+
+    Args:
+        encoder: What the user would give as --encoder.
+    """
+    registry = Registry(encoder)
+    with rule("A recipe must be valid TOML with known keys, shipped inside its package."):
+        found = load_recipe(registry, recipe)
+    study, segments = found.study, found.segments
+    named = {
+        "classifier": study.classifiers,
+        "extractor": (*study.features, *([segments.feature] if segments else [])),
+        "combiner": (found.combiner, *(study.combiners or ())),
+    }
+    with rule(f"Correct the recipe {recipe}, or depend on the package that has the part."):
+        for pair in found.pairs:
+            find_pair(registry, pair)
+        for kind, choices in named.items():
+            for choice in choices:
+                find_part(registry, kind, choice)
