@@ -29,6 +29,7 @@ from .workflows.identify import Candidate as Candidate
 from .workflows.identify import Identification as Identification
 from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
+from .workflows.scaffold import new_plugin as new_plugin
 from .workflows.timeline import timeline as timeline
 from .workflows.train import Trained as Trained
 from .workflows.train import train as train

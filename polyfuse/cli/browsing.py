@@ -1,6 +1,10 @@
 """The commands that look at, and tidy, what is installed and stored."""
 
 import logging
+import shlex
+from itertools import groupby
+from operator import attrgetter
+from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
@@ -17,14 +21,36 @@ log = logging.getLogger(__name__)
 @app.command()
 def plugins(
     name: Annotated[str | None, Argument(help="Show this plugin's settings.")] = None,
+    new: Annotated[
+        Path | None, Option(metavar="DIR", help="Write a working plugin package to start from.")
+    ] = None,
     store: o.Store = o.STORE,
     form: o.Form = Format.TABLE,
 ) -> None:
-    """List the installed plugins."""
-    if name is None:
+    """List the installed plugins, describe one, or start your own."""
+    if new is not None and name is not None:
+        raise polyfuse.UsageError("Give NAME or --new, not both. The folder names a new package.")
+    if new is not None:
+        folder = shlex.quote(str(polyfuse.new_plugin(new)))
+        log.info("Wrote a plugin. Try it: cd %s && pip install -e '.[test]' && pytest", folder)
+    elif name is None:
         views.show_records(polyfuse.list_plugins(), polyfuse.PluginInfo, form)
+    elif form is Format.TABLE:
+        _describe_parts(polyfuse.list_settings(name))
     else:
         views.show_records(polyfuse.list_settings(name), polyfuse.SettingInfo, form)
+
+
+def _describe_parts(settings: "list[polyfuse.SettingInfo]") -> None:
+    """Put what a part's settings have in common above them."""
+    parts = groupby(settings, key=attrgetter("name", "kind", "package", "summary", "error"))
+    for (name, kind, package, summary, error), same in parts:
+        views.say(f"{name} ({kind or 'entry point'} of {package})", *filter(None, [summary]), "")
+        if rows := [vars(row) for row in same if row.setting]:
+            columns = ("setting", "default", "accepts", "description")
+            views.show_rows(rows, [c for c in columns if any(r[c] for r in rows)], Format.TABLE)
+        else:
+            views.say(f"Error: {error}" if error else "It has no settings.")
 
 
 @app.command()
