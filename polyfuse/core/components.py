@@ -123,6 +123,8 @@ class Combiner(Component, ABC):
     uses_summaries: ClassVar[bool] = False
     #: Whether support must exceed the threshold, and not just reach it.
     strict: ClassVar[bool] = False
+    #: From 0 for a plain mean to 7 for a network. `auto` prefers the lowest, and skips None.
+    complexity: ClassVar[int | None] = None
 
     def fit(self, data: TuningData) -> Self:
         """Learn from opinions on samples that the members were not trained on."""

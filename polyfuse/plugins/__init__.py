@@ -19,6 +19,11 @@ _CLASSIFIERS = [
     ("cosine", "The angle to each class's mean direction", "cosine:Cosine"),
     ("svm-bagging", "An SVM for each cluster of a class's frames", "svm_ensembles:Bagging"),
     ("svm-boosting", "An SVM for the frames that earlier ones miss", "svm_ensembles:Boosting"),
+    ("svm", "A support vector machine with an RBF kernel, for rows", "svm:Svm"),
+    ("logistic-regression", "Multinomial logistic regression", "linear:LogisticRegression"),
+    ("lda", "Linear discriminant analysis with shrinkage", "linear:LinearDiscriminant"),
+    ("knn", "A vote of the nearest training rows", "knn:NearestNeighbours"),
+    ("scores", "Another model's probabilities, logits or labels", "scores:Scores"),
 ]
 _COMBINERS = [
     ("mean", "The mean of the members' probabilities", "mean:Mean"),
@@ -28,6 +33,17 @@ _COMBINERS = [
     ("dempster-shafer", "Evidence from each member's error rates", "dempster:DempsterShafer"),
     ("vote", "A majority of the members", "vote:Vote"),
     ("logistic", "One learnt weight for each member's raw scores", "logistic:Logistic"),
+    ("product", "The geometric mean of the probabilities", "fixed_rules:Product"),
+    ("median", "The median of the probabilities", "fixed_rules:Median"),
+    ("min", "Each class's lowest probability", "fixed_rules:Minimum"),
+    ("max", "Each class's highest probability", "fixed_rules:Maximum"),
+    ("borda", "The sum of each class's ranks", "borda:Borda"),
+    ("weighted-vote", "Votes weighted by each member's accuracy", "weighted_vote:WeightedVote"),
+    ("least-squares", "A linear pool with minimum-error weights", "least_squares:LeastSquares"),
+    ("decision-templates", "Likeness to each class's mean opinions", "templates:DecisionTemplates"),
+    ("stacking", "Logistic regression on all the probabilities", "stacking:Stacking"),
+    ("local-accuracy", "The member that does best on like samples", "dynamic:LocalAccuracy"),
+    ("knora", "Members weighted by the like samples they get right", "dynamic:Knora"),
 ]
 _RECIPES = [
     ("default", "Adapted mixtures on cepstra that fail differently; needs no download"),

@@ -32,6 +32,8 @@ class Bayes(Combiner):
     smoothing: Annotated[float, between(0, 1)] = 0.5
     balanced: bool = True
 
+    complexity = 4
+
     def fit(self, data: TuningData) -> Self:
         classes = len(data.opinions.classes)
         members = zip(data.opinions.labels, data.opinions.seen, strict=True)
@@ -45,6 +47,9 @@ class Bayes(Combiner):
             with np.errstate(divide="ignore"):
                 logs[seen] += np.log(beliefs)[said[seen]]
         return softmax(logs)
+
+    def depends_on_classes(self) -> bool:
+        return True
 
     def _beliefs(self, counts: Floats) -> Floats:
         """Return answers x classes: Eq. 27. An answer that was never given says nothing."""

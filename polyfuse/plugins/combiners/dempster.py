@@ -14,6 +14,8 @@ class DempsterShafer(Combiner):
     others together, and the rest on ignorance. Under total conflict no class has support.
     """
 
+    complexity = 3
+
     def fit(self, data: TuningData) -> Self:
         labels, seen = data.opinions.labels, data.opinions.seen
         right, rejected = labels == data.truth, labels == REJECTED

@@ -7,15 +7,16 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from polyfuse.core import Bools, Combiner, Floats, Ints, Opinions, TuningData, between
+from polyfuse.core import Bools, Floats, Ints, Opinions, TuningData, between
 from polyfuse.plugins.combiners.gates import Gate, View, em_step, mixing, uniform_gates
+from polyfuse.plugins.combiners.pooling import LinearPool, pool
 from polyfuse.plugins.scaling import centre_and_scale, covariance
 
 _FOLDS = 3
 
 
 @dataclass(kw_only=True)
-class GatedPool(Combiner):
+class GatedPool(LinearPool):
     """A weighted mean of probabilities, with weights from one Gaussian gate for each feature.
 
     Args:
@@ -32,6 +33,7 @@ class GatedPool(Combiner):
     early_stop: bool = True
 
     uses_summaries = True
+    complexity = 7
 
     def fit(self, data: TuningData) -> Self:
         opinions = data.opinions
@@ -47,9 +49,6 @@ class GatedPool(Combiner):
         gates = [Gate(*gate) for gate in self.gates_]
         weights: Floats = mixing(gates, self._views(opinions), opinions.seen).sum(axis=0)
         return weights
-
-    def support(self, opinions: Opinions) -> Floats:
-        return _pool(self.weights(opinions), opinions.probabilities)
 
     def depends_on_classes(self) -> bool:
         return False
@@ -97,18 +96,13 @@ class _Problem:
 
     def judge(self, gates: list[Gate]) -> tuple[Floats, Bools]:
         """Return each sample's log-likelihood (Eq. 9), and whether the pool gets it right."""
-        support = _pool(mixing(gates, self.views, self.seen).sum(axis=0), self.probabilities)
+        support = pool(mixing(gates, self.views, self.seen).sum(axis=0), self.probabilities)
         of_truth = support[np.arange(len(support)), self.truth]
         return np.log(of_truth + 1e-12), of_truth == support.max(axis=1)
 
 
 def _summaries(opinions: Opinions) -> list[Floats]:
     return [opinions.summaries[feature] for feature in dict.fromkeys(opinions.features)]
-
-
-def _pool(weights: Floats, probabilities: Floats) -> Floats:
-    support: Floats = np.einsum("jt,jtk->tk", weights.astype(probabilities.dtype), probabilities)
-    return support
 
 
 def _clearly_gains(values: Floats, groups: Ints) -> Bools:

@@ -18,6 +18,7 @@ from polyfuse.core import (
     softmax,
     weight_penalty,
 )
+from polyfuse.plugins.combiners.pooling import at_most
 
 # A handful of weights needs no more scores than this from each member.
 _MOST_SCORES = 200_000
@@ -34,9 +35,11 @@ class Logistic(Combiner):
 
     evenness: Annotated[float, between(0, 1e6)] = 10
 
+    complexity = 3
+
     def fit(self, data: TuningData) -> Self:
         most = max(_MOST_SCORES // len(data.opinions.classes), 2000)
-        data = data.take(np.sort(data.rng().permutation(len(data.truth))[:most]))
+        data = at_most(data, most)
         scores = _centred(data.opinions)
         spreads = np.sqrt((scores**2).mean(axis=2).sum(axis=1) / data.opinions.seen.sum(1).clip(1))
         self.scales_ = np.where(spreads > 0, spreads, 1)

@@ -6,6 +6,8 @@ from polyfuse.core import Combiner, Floats, Opinions, normalise
 class Mean(Combiner):
     """Supports each class by its mean probability over the members that saw the sample."""
 
+    complexity = 0
+
     def support(self, opinions: Opinions) -> Floats:
         return opinions.mean_probabilities()
 

@@ -30,6 +30,8 @@ class Switch(Combiner):
     hidden: Annotated[int, between(1, 4096)] | None = None
     steps: Annotated[int, between(1, 100_000)] = 400
 
+    complexity = 7
+
     def fit(self, data: TuningData) -> Self:
         # Training depends on the members' order, so the data sets that order and not the user.
         self.order_ = _canonical_order(data.opinions)

@@ -19,6 +19,7 @@ class Vote(Combiner):
     majority: bool = True
 
     strict = True
+    complexity = 2
 
     def support(self, opinions: Opinions) -> Floats:
         votes: Floats = opinions.votes().sum(axis=0)
