@@ -3,6 +3,7 @@ from .core.errors import PluginError as PluginError
 from .core.errors import PolyfuseError as PolyfuseError
 from .core.errors import StoreError as StoreError
 from .core.errors import UsageError as UsageError
+from .estimator import FusionClassifier as FusionClassifier
 from .storage.queries import ModelInfo as ModelInfo
 from .storage.queries import Result as Result
 from .storage.queries import Rows as Rows
