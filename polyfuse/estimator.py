@@ -103,9 +103,11 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of the support; the priors where no member saw the sample."""
         opinions = self._opinions(X)
-        # A trace of the mean breaks ties as `predict` does.
-        tiebreak = opinions.mean_probabilities()
-        shares = normalise(self.fusion_.support(opinions).clip(0) + 1e-12 * tiebreak)
+        support, tiebreak = self.fusion_.support(opinions), opinions.mean_probabilities()
+        # Negative support is shifted and not cut off, and a trace of the mean breaks ties, so
+        # that the largest share is always the class that `predict` names.
+        support -= support.min(axis=1, keepdims=True).clip(max=0)
+        shares = normalise(support + 1e-12 * tiebreak)
         return np.where(tiebreak.any(axis=1, keepdims=True), shares, self.class_prior_)
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

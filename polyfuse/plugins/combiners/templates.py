@@ -40,4 +40,4 @@ def _templates(probabilities: Floats, truth: Ints) -> Floats:
     np.add.at(sums, truth, probabilities)
     own = np.trace(sums) / len(truth) if len(truth) else 1 / classes
     typical = np.where(np.eye(classes), own, (1 - own) / max(classes - 1, 1))
-    return np.where(counts > 0, sums / counts.clip(1), typical)
+    return np.asarray(np.where(counts > 0, sums / counts.clip(1), typical))
