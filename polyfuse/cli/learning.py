@@ -4,7 +4,7 @@ import logging
 import shlex
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Context, Option, Typer
 
@@ -20,27 +20,43 @@ log = logging.getLogger(__name__)
 Speaker = Annotated[str, Argument(help="The speaker's name.")]
 
 
-@app.command()
-def demo(store: o.Store = o.STORE, jobs: o.Jobs = None, form: o.Form = Format.TABLE) -> None:
-    """Try polyfuse on synthetic voices.
+_DEMOS = {
+    "voices": (
+        "These voices are synthetic: the figures say nothing about real speech.",
+        "Now put your own recordings in one folder a speaker, and run:",
+        ["train recordings/ --name team", "identify team new.m4a"],
+    ),
+    "digits": (
+        "These are scikit-learn's handwritten digits, described in three different ways.",
+        "Now put labels.csv and a table for each view, each with ids, in a folder, and run:",
+        ["train tables/ --name mine", "identify mine new-tables/"],
+    ),
+}
 
-    Trains, fuses, identifies and shows the stored results. Nothing is downloaded.
+
+@app.command()
+def demo(
+    kind: Annotated[Literal["voices", "digits"], Argument(help="What to try it on.")] = "voices",
+    store: o.Store = o.STORE,
+    jobs: o.Jobs = None,
+    form: o.Form = Format.TABLE,
+) -> None:
+    """Try polyfuse, with nothing to download.
+
+    Trains, fuses, identifies and shows the stored results.
     """
-    log.info("These voices are synthetic: the figures say nothing about real speech.")
-    done = polyfuse.demo(store=store, jobs=jobs)
+    opening, closing, commands = _DEMOS[kind]
+    log.info(opening)
+    done = polyfuse.demo(kind, store=store, jobs=jobs)
     announce(done.trained, store)
     if form is Format.TABLE:
-        print("\nA new recording of each synthetic voice\n")
+        print("\nSome new samples\n")
         views.show_identifications(done.identified, form)
         print()
     views.show_results(done.results, polyfuse.Result, form)
     program = shlex.quote(sys.argv[0]) if ".venv" in Path(sys.argv[0]).parts else "polyfuse"
-    print(
-        "\nNow put your own recordings in one folder a speaker, and run:\n"
-        f"  {program} train recordings/ --name team\n"
-        f"  {program} identify team new.m4a",
-        file=sys.stdout if form is Format.TABLE else sys.stderr,
-    )
+    lines = ["", closing, *(f"  {program} {command}" for command in commands)]
+    print("\n".join(lines), file=sys.stdout if form is Format.TABLE else sys.stderr)
 
 
 @app.command()
@@ -48,10 +64,12 @@ def train(
     context: Context,
     data: o.Data,
     name: Annotated[str, Option(help="The model's name. An existing name gets a new version.")],
-    recipe: o.Recipe = "default",
+    recipe: o.Recipe = None,
     pairs: o.Pairs = None,
     add_pairs: o.AddPairs = None,
-    combiner: Annotated[str | None, Option(help="A combiner, replacing the recipe's.")] = None,
+    combiner: Annotated[
+        str | None, Option(help="A combiner or auto, replacing the recipe's.")
+    ] = None,
     tune: o.Tune = None,
     background: o.Background = None,
     reliability: Annotated[
@@ -74,7 +92,7 @@ def train(
     fresh: o.Fresh = False,
     form: o.Form = Format.TABLE,
 ) -> None:
-    """Train a model on labelled recordings."""
+    """Train a model on labelled recordings or tables."""
     trained = polyfuse.train(**o.passed_on(context))
     views.show_results(trained.results, polyfuse.Result, form)
     announce(trained, store)
@@ -125,5 +143,5 @@ def forget(
 
 
 def announce(trained: "polyfuse.Trained", store: Path) -> None:
-    model, speakers = f"{trained.name}@{trained.version}", len(trained.classes)
-    log.info("Stored %s in %s: %d speakers, tuned %s.", model, store, speakers, trained.tuning)
+    model, classes = f"{trained.name}@{trained.version}", len(trained.classes)
+    log.info("Stored %s in %s: %d classes, tuned %s.", model, store, classes, trained.tuning)

@@ -51,7 +51,7 @@ def compare(
     tune: o.Tune = None,
     test: Annotated[Path | None, Option(help="The recordings to report on.")] = None,
     background: o.Background = None,
-    recipe: o.Recipe = "default",
+    recipe: o.Recipe = None,
     pairs: o.Pairs = None,
     add_pairs: o.AddPairs = None,
     combiners: Annotated[

@@ -8,7 +8,8 @@ from typer import Argument, Context, Option
 from polyfuse.report.views import Format
 
 Data = Annotated[
-    Path, Argument(help="A folder of SPEAKER/[SESSION/]recordings, or a CSV manifest.")
+    Path,
+    Argument(help="A folder of SPEAKER/[SESSION/]files, a CSV manifest, or a folder of tables."),
 ]
 Model = Annotated[str, Argument(help="A model's name, or NAME@VERSION.")]
 
@@ -21,7 +22,9 @@ Jobs = Annotated[int | None, Option(help="Processes to use; by default one for e
 Fresh = Annotated[bool, Option("--fresh", help="Recompute stored members and opinions.")]
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
 
-Recipe = Annotated[str, Option(help="A recipe's name, or a .toml file.")]
+Recipe = Annotated[
+    str | None, Option(help="A name or a .toml file; by default `default`, or `tables`.")
+]
 Pairs = Annotated[
     list[str] | None,
     Option("--pair", help="CLASSIFIER:FEATURE, replacing the recipe's. Repeatable."),

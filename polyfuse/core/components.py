@@ -39,8 +39,9 @@ class Component:
 class Extractor(Component, ABC):
     """Makes a feature of one sample."""
 
-    #: What `extract` is handed: a clip as a `polyfuse.audio.Waveform`, or any file's `Path`.
-    input: ClassVar[Literal["audio", "path"]] = "audio"
+    #: What `extract` is handed: a clip as a `polyfuse.audio.Waveform`, any file's `Path`, or a
+    #: table row as each view's values by name.
+    input: ClassVar[Literal["audio", "path", "row"]] = "audio"
 
     def located(self, file: str | None, download: bool) -> dict[str, Any]:
         """Find any outside file that is needed, and return the settings that pin it down.

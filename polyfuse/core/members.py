@@ -82,10 +82,13 @@ class Member:
 def require_enough_frames(pair: Pair, counts: dict[str, int], where: str) -> None:
     """Refuse classes that the pair's classifier could not learn."""
     least = pair.classifier.new().least_frames()
+    what, whom = (
+        ("speech", "speaker") if pair.feature.component.input == "audio" else ("data", "class")
+    )
     if short := [f"{label} ({count})" for label, count in counts.items() if count < least]:
         raise DataError(
-            f"Too little speech in {where}: {pair.name} needs {least} frames a speaker, and finds "
-            f"fewer for {listing(short)}. Add recordings, or leave the speaker out."
+            f"Too little {what} in {where}: {pair.name} needs {least} frames of each {whom}, and "
+            f"finds fewer for {listing(short)}. Add more, or leave the {whom} out."
         )
 
 

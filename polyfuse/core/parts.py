@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import metadata
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,10 +13,12 @@ import numpy as np
 from polyfuse.core import settings
 from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Classifier, Combiner, Component, Extractor
-from polyfuse.core.errors import PluginError, PolyfuseError
+from polyfuse.core.errors import PluginError, PolyfuseError, UsageError, suggestion
+from polyfuse.core.hooks import Spec
 from polyfuse.core.keys import key_of, source_key
 from polyfuse.core.registry import Entry, Registry, describe
 from polyfuse.core.syntax import Choice, parse_choice, parse_pair
+from polyfuse.core.views import TableView
 
 C_co = TypeVar("C_co", bound=Component, covariant=True)
 
@@ -119,15 +122,34 @@ def find_part(
 
 def find_pair(registry: Registry, text: str) -> Pair:
     """Look up both halves of `classifier:feature`."""
-    classifier, feature = parse_pair(text)
+    chosen, feature = parse_pair(text)
+    classifier, tables = find_part(registry, "classifier", chosen), registry.views
+    if tables is None or feature.name in registry.names("extractor") - tables.views.keys():
+        return Pair(classifier, find_part(registry, "extractor", feature))
+    if feature.name not in tables.views:
+        advice = suggestion(feature.name, tables.views)
+        raise UsageError(f"There is no table '{feature.name}'. {advice}")
+    labels = classifier.new().reads_labels()
     return Pair(
-        find_part(registry, "classifier", classifier), find_part(registry, "extractor", feature)
+        classifier, view_part(feature.name, tables.columns_of(feature.name, labels), labels)
     )
+
+
+def view_part(table: str, columns: Iterable[str], labels: bool) -> Part[Extractor]:
+    """Make a feature of a table."""
+    entry = Entry(
+        "extractor", Spec(table, "A table", "view"), "polyfuse", metadata.version("polyfuse")
+    )
+    return Part(entry, TableView, {"table": table, "columns": tuple(columns), "labels": labels})
 
 
 def features_of(pairs: Iterable[Pair]) -> list[Part[Extractor]]:
     """Return the distinct features of some pairs."""
     return list({pair.feature.name: pair.feature for pair in pairs}.values())
+
+
+def takes_rows(features: Iterable[Part[Extractor]]) -> bool:
+    return any(feature.component.input == "row" for feature in features)
 
 
 def correspondency_name(pairs: Iterable[Pair]) -> str:

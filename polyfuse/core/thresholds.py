@@ -51,23 +51,33 @@ class Goal:
             fine = _fine_thresholds(winners.top)
             candidates = np.union1d(candidates, fine[fine >= candidates.min()])
         tried = [rates(winners, truth, threshold) for threshold in candidates]
-        return min(tried, key=self._rank).threshold
+        return min(tried, key=lambda found: self._rank(found, len(truth))).threshold
 
-    def is_met(self, found: Rates) -> bool:
+    def is_met(self, found: Rates, samples: int) -> bool:
         """Say whether rates satisfy the stated reliability or limit, if there is one."""
-        return self._shortfall(found) == 0
+        return self._shortfall(found, samples) == 0
 
-    def _shortfall(self, found: Rates) -> float:
+    def _shortfall(self, found: Rates, samples: int) -> float:
         if self.reliability is not None:
-            return max(self.reliability - (found.reliability or 0), 0)
+            return max(self.reliability - _least_reliability(found, samples), 0)
         return 0 if self.max_reject is None else max(found.rejection - self.max_reject, 0)
 
-    def _rank(self, found: Rates) -> tuple[float, float]:
+    def _rank(self, found: Rates, samples: int) -> tuple[float, float]:
         if self.reliability is not None:
-            return self._shortfall(found), found.rejection
+            return self._shortfall(found, samples), found.rejection
         if self.max_reject is not None:
-            return self._shortfall(found), found.substitution
+            return self._shortfall(found, samples), found.substitution
         return 0, round(found.substitution + self.rejection_cost * found.rejection, 9)
+
+
+def _least_reliability(found: Rates, samples: int) -> float:
+    """Return Wilson's lower 95% bound, since the reliability must hold on new samples too."""
+    named = samples * (1 - found.rejection / 100)
+    if found.reliability is None:
+        return 0
+    share, pull = found.reliability / 100, 1.645**2 / named
+    spread = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
+    return float(100 * (share + pull / 2 - spread) / (1 + pull))
 
 
 def _fine_thresholds(top: Floats) -> Floats:

@@ -10,9 +10,6 @@ from polyfuse.core.arrays import Floats, Ints
 #: The speaker of a stretch that is nobody we know.
 UNKNOWN = -1
 
-# What a change of speaker must gain, in LLR x seconds.
-SWITCH_COST = 4.0
-
 
 class Stretch(NamedTuple):
     start: float
@@ -20,18 +17,17 @@ class Stretch(NamedTuple):
     speaker: int
 
 
-def stretches(
-    clips: Floats, llrs: Floats, threshold: float, cost: float | None = None
-) -> list[Stretch]:
+def stretches(clips: Floats, llrs: Floats, threshold: float, cost: float) -> list[Stretch]:
     """Find the likeliest run of speakers. `clips` are rows of `Clip`, and may overlap.
 
-    A stranger scores `threshold` on every clip. Silence between stretches is left out.
+    A stranger scores `threshold` on every clip, and a change of speaker must gain `cost`, in LLR x
+    seconds. Silence between stretches is left out.
     """
     if not len(clips):
         return []
     starts, ends = _cells(clips)
     evidence = np.column_stack([np.nan_to_num(llrs), np.full(len(llrs), threshold)])
-    path = _best_path(evidence * (ends - starts).clip(0.01)[:, None], cost or SWITCH_COST)
+    path = _best_path(evidence * (ends - starts).clip(0.01)[:, None], cost)
     speakers = np.where(path == llrs.shape[1], UNKNOWN, path)
     cells = np.flatnonzero(ends > starts)
     pauses = np.cumsum(np.append(0, starts[cells[1:]] > ends[cells[:-1]] + 0.5))

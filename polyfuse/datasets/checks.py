@@ -12,15 +12,15 @@ from polyfuse.datasets.samples import Dataset, Sample
 def require_several_classes(dataset: Dataset) -> None:
     if len(dataset.classes) < 2:
         raise DataError(
-            f"{dataset.source} has only one speaker, {dataset.classes[0]}. "
-            "Telling speakers apart takes at least two: add another."
+            f"{dataset.source} has only one {dataset.noun}, {dataset.classes[0]}. "
+            "Add another to tell it from."
         )
 
 
 def require_known_classes(dataset: Dataset, classes: Sequence[str]) -> None:
     if unknown := sorted(set(dataset.classes) - set(classes)):
         raise DataError(
-            f"{dataset.source} has speakers who are not in the training data: {listing(unknown)}. "
+            f"{dataset.source} has names that are not in the training data: {listing(unknown)}. "
             "Train on them too, or leave them out."
         )
 
@@ -28,7 +28,7 @@ def require_known_classes(dataset: Dataset, classes: Sequence[str]) -> None:
 def require_every_class(dataset: Dataset, classes: Sequence[str]) -> None:
     if absent := sorted(set(classes) - set(dataset.classes)):
         raise DataError(
-            f"The tuning data in {dataset.source} has no recordings of {listing(absent)}. "
+            f"The tuning data in {dataset.source} has no samples of {listing(absent)}. "
             "Add some, or train without tuning data."
         )
 

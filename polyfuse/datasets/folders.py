@@ -16,34 +16,38 @@ _EXTENSIONS = """
 AUDIO_SUFFIXES = frozenset(f".{extension}" for extension in _EXTENSIONS.split())
 
 
-def folder_samples(root: Path) -> list[Sample]:
+def folder_samples(root: Path, any_file: bool = False) -> list[Sample]:
     """Label each recording by its first folder, and take its second for the session."""
-    if not (paths := list(audio_files(root))):
+    if not (paths := list(files_under(root, any_file))):
         return []
+    if any_file:
+        paths = [path for path in paths if path.parent != root] or paths  # Such as a README.
     if loose := [path.name for path in paths if path.parent == root]:
         raise DataError(
             f"{root} has recordings with no speaker: {listing(loose, most=3)}. "
             "Put each speaker's recordings in a folder named after them."
         )
     folders = [path.relative_to(root).parts[:-1] for path in paths]
-    if empty := {e.name for e in _visible(root) if e.is_dir()} - {parts[0] for parts in folders}:
+    if empty := {e.name for e in visible(root) if e.is_dir()} - {parts[0] for parts in folders}:
         log.warning("Left out, with no recordings: %s in %s.", listing(sorted(empty)), root)
     both = zip(paths, folders, strict=True)
     return [Sample(path, parts[0], "".join(parts[1:2])) for path, parts in both]
 
 
-def audio_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Yield the recordings under a folder, in order, following links but not their loops."""
+def files_under(
+    folder: Path, any_file: bool, above: frozenset[Path] = frozenset()
+) -> Iterator[Path]:
+    """Yield the recordings, or all files, in order, following links but not their loops."""
     if (real := folder.resolve()) in above:
         return
-    for path in _visible(folder):
+    for path in visible(folder):
         if path.is_dir():
-            yield from audio_files(path, above | {real})
-        elif path.suffix.lower() in AUDIO_SUFFIXES:
+            yield from files_under(path, any_file, above | {real})
+        elif any_file or path.suffix.lower() in AUDIO_SUFFIXES:
             yield path
 
 
-def _visible(folder: Path) -> list[Path]:
+def visible(folder: Path) -> list[Path]:
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:

@@ -8,6 +8,7 @@ from itertools import groupby, pairwise
 import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.errors import DataError
 from polyfuse.datasets.samples import Dataset, Sample
 
 _WAYS: dict[str, Callable[[Sample], Hashable]] = {
@@ -35,6 +36,8 @@ class Folds:
 
 def deal_folds(dataset: Dataset, seconds: Floats, count: int) -> Folds:
     """Split each class by session, else by recording, else by time, given each sample's speech."""
+    if dataset.is_table:
+        return _row_folds(dataset, count)
     numbers, ways, dealt = [], Counter[str](), 0
     for samples, own in _by_class(dataset, seconds):
         way, folds, _ = _split(samples, own, count)
@@ -50,6 +53,8 @@ def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) 
 
     `bounds` has the times at which each sample's speech begins and ends.
     """
+    if dataset.is_table:
+        return dataset
     longest = set()
     for samples, own in _by_class(dataset, seconds):
         if own.any() and not _split(samples, own, count)[2]:
@@ -57,6 +62,15 @@ def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) 
     both = zip(dataset.samples, bounds, strict=True)
     cut = (_stretches(s, times, count) if s in longest else [s] for s, times in both)
     return replace(dataset, samples=tuple(sample for samples in cut for sample in samples))
+
+
+def _row_folds(dataset: Dataset, count: int) -> Folds:
+    """Deal whole groups out in turn, by their first class, so that every fold gets every class."""
+    groups = dataset.sessions()
+    way = "row" if groups.max() + 1 == len(groups) else "group"
+    if not groups.any():
+        raise DataError(f"All rows of {dataset.source} are one group, so none can be held out.")
+    return Folds(groups % count, Counter([way]))
 
 
 def _by_class(dataset: Dataset, seconds: Floats) -> Iterator[tuple[list[Sample], Floats]]:

@@ -12,9 +12,10 @@ from typing import TypeAlias
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.keys import file_digest
 from polyfuse.datasets.checks import require_one_label_each
-from polyfuse.datasets.folders import AUDIO_SUFFIXES, audio_files, folder_samples
+from polyfuse.datasets.folders import AUDIO_SUFFIXES, files_under, folder_samples
 from polyfuse.datasets.manifests import manifest_samples
 from polyfuse.datasets.samples import Dataset, Sample, as_text
+from polyfuse.datasets.table_folders import TableFolder, table_files
 
 log = logging.getLogger(__name__)
 
@@ -24,31 +25,51 @@ _MANIFEST_SUFFIXES = (".csv", ".tsv")
 
 
 class Source:
-    """A folder or a manifest."""
+    """A folder of files, a manifest, or a folder of tables."""
 
     def __init__(self, path: AnyPath) -> None:
         self.path = _existing(path)
+        #: Whether a folder's files count whatever they are, and not only if they are audio.
+        self.any_file = False
+
+    @cached_property
+    def table(self) -> TableFolder | None:
+        """The folder's tables, if it has a table of labels."""
+        is_tables = self.path.is_dir() and "labels" in table_files(self.path)
+        return TableFolder(self.path) if is_tables else None
 
     def dataset(self, split: str) -> Dataset:
         """Return the samples that may play a role: all, unless a manifest gives splits."""
         chosen = [sample for sample in self._samples if sample.split in ("", split)]
         if not chosen:
             raise DataError(f"{self.path} has no rows whose split is '{split}'. Add some.")
+        if self.table:
+            return Dataset(as_text(self.path), tuple(sorted(chosen, key=lambda s: (s.label, s.id))))
         return dataset_of(chosen, as_text(self.path))
 
     def companion(self, split: str, given: AnyPath | None) -> Dataset | None:
         """Return the data given for a role, else this manifest's own rows for it, if any."""
         if given is not None:
-            return Source(given).dataset(split)
+            other = Source(given)
+            other.any_file = self.any_file
+            if bool(other.table) != bool(self.table):
+                raise DataError(f"Of {self.path} and {given}, one holds tables and one does not.")
+            return other.dataset(split)
         return self.dataset(split) if any(s.split == split for s in self._samples) else None
 
     @cached_property
     def _samples(self) -> list[Sample]:
+        if self.table:
+            return self.table.samples()
         if self.path.suffix.lower() in AUDIO_SUFFIXES and self.path.is_file():
             raise DataError(
                 f"{self.path} is one recording. Give a folder of speakers or a manifest."
             )
-        samples = folder_samples(self.path) if self.path.is_dir() else manifest_samples(self.path)
+        samples = (
+            folder_samples(self.path, self.any_file)
+            if self.path.is_dir()
+            else manifest_samples(self.path)
+        )
         if not samples:
             raise DataError(
                 f"{self.path} holds no recordings. Give a folder of speakers or a manifest."
@@ -73,13 +94,15 @@ def dataset_of(samples: Sequence[Sample], source: str) -> Dataset:
 
 
 def listed_samples(
-    paths: AnyPath | Iterable[AnyPath], splits: Sequence[str] = ("test", "strangers")
+    paths: AnyPath | Iterable[AnyPath],
+    splits: Sequence[str] = ("test", "strangers"),
+    any_file: bool = False,
 ) -> list[Sample]:
     """Expand recordings, folders and manifests, keeping their order. None needs a label."""
     samples = []
-    for path in map(_existing, [paths] if isinstance(paths, str | os.PathLike) else paths):
+    for path in existing_paths(paths):
         if path.is_dir():
-            found = [Sample(file) for file in audio_files(path)]
+            found = [Sample(file) for file in files_under(path, any_file)]
         elif path.suffix.lower() in _MANIFEST_SUFFIXES:
             rows = manifest_samples(path, labelled=False)
             found = [row for row in rows if row.split in ("", *splits)]
@@ -89,6 +112,10 @@ def listed_samples(
             raise DataError(f"{path} holds no recordings. Give audio files, or a folder of them.")
         samples += found
     return samples
+
+
+def existing_paths(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:
+    return list(map(_existing, [paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
 def _existing(path: AnyPath) -> Path:

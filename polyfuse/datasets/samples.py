@@ -1,7 +1,7 @@
 """Samples, and sets of them."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -16,9 +16,9 @@ def as_text(name: Path | str) -> str:
     return str(name).encode(errors="surrogateescape").decode(errors="backslashreplace")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Sample:
-    """A recording, or the stretch of one between two times in seconds."""
+    """A file, the stretch of a recording between two times in seconds, or a table's row."""
 
     path: Path
     label: str = ""
@@ -31,10 +31,14 @@ class Sample:
     digest: str = ""
     #: How much faster to play it, which makes another voice of it.
     speed: float = 1
+    #: For a table's row: its id, the `TableFolder`, and its place there.
+    id: str = ""
+    table: object = field(default=None, compare=False, repr=False)
+    row: int = 0
 
     @property
     def file(self) -> str:
-        return as_text(self.path)
+        return self.id or as_text(self.path)
 
     @property
     def name(self) -> str:
@@ -54,6 +58,15 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.samples)
+
+    @property
+    def is_table(self) -> bool:
+        return bool(self.samples) and self.samples[0].table is not None
+
+    @property
+    def noun(self) -> str:
+        """What messages call a class."""
+        return "class" if self.is_table else "speaker"
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
@@ -82,8 +95,11 @@ class Dataset:
         return Dataset(self.source, tuple(s for s in self.samples if s.label in labels))
 
     def sessions(self) -> Ints:
-        """Number each sample's session; two speakers never share one."""
-        keys = [(sample.label, sample.session) for sample in self.samples]
+        """Number each sample's session, which two speakers never share, or each row's group."""
+        keys = [
+            (s.session, "" if s.session else s.id) if s.id else (s.label, s.session)
+            for s in self.samples
+        ]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         return np.array([numbers[key] for key in keys])
 

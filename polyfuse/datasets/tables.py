@@ -5,6 +5,9 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from polyfuse.core.errors import DataError, listing
 
@@ -50,6 +53,39 @@ def read_rows(file: Path, key: str, wanted: Collection[str]) -> list[Row]:
     return rows
 
 
+def read_grid(file: Path, key: str, as_text: bool = False) -> tuple[list[str], Any]:
+    """Return a table's column names, and its cells as rows x columns. The header names `key`."""
+    if file.suffix.lower() == ".parquet":
+        chosen = (
+            "columns(*)::varchar"
+            if as_text
+            else f"columns(c -> lower(c) = '{key}')::varchar, columns(c -> lower(c) != '{key}')"
+        )
+        rows = _fetch(
+            file, f"select {chosen} from read_parquet(?, hive_partitioning = false)", names=True
+        )
+    else:
+        rows = _read(file)
+    top = next((at for at, row in enumerate(rows[:20]) if key in _lower(row)), None)
+    filled = [row for row in rows[(top or 0) + 1 :] if any(row) and not _is_blank(row)]
+    if top is None or not filled:
+        raise DataError(f"{file} needs a header row with a column '{key}', and rows under it.")
+    names = [(name or "").strip() for name in rows[top]]
+    width = max(at for at, name in enumerate(names) if name) + 1
+    cells = np.array(filled, dtype=object)
+    if any(not _is_blank(row) for row in cells[:, width:] if width < len(names)):
+        raise DataError(f"{file} has more cells than column names. Quote text with separators.")
+    return names[:width], cells[:, :width]
+
+
+def _lower(row: Sequence[Any]) -> list[str]:
+    return [str(cell).strip().lower() for cell in row]
+
+
+def _is_blank(row: Sequence[Any]) -> bool:
+    return all(cell is None or not str(cell).strip() for cell in row)
+
+
 def read_fields(file: Path) -> list[Sequence[str]]:
     """Return the rows of a trial list or score file, where spaces alone may separate fields."""
     rows = _read(file)
@@ -67,6 +103,10 @@ def _is_delimited(row: tuple[str | None, ...]) -> bool:
 
 
 def _read(file: Path) -> list[tuple[str | None, ...]]:
+    return _fetch(file, _READ)
+
+
+def _fetch(file: Path, query: str, names: bool = False) -> list[tuple[Any, ...]]:
     import duckdb  # Slow to import, and folders do not need it.
 
     if not file.is_file():
@@ -74,7 +114,9 @@ def _read(file: Path) -> list[tuple[str | None, ...]]:
     offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
     try:
         with duckdb.connect(config={**offline, "threads": 1}) as reader:
-            return reader.execute(_READ, [glob.escape(str(file.absolute()))]).fetchall()
+            answer = reader.execute(query, [glob.escape(str(file.absolute()))])
+            header = [tuple(column[0] for column in answer.description)] if names else []
+            return header + answer.fetchall()
     except duckdb.Error as error:
         cause = re.sub(r"\s+", " ", str(error).split("\n\n")[0])[:200]
         raise DataError(f"Cannot read {file} as a table ({cause}). Save it as UTF-8 CSV.") from None

@@ -48,6 +48,7 @@ _COMBINERS = [
 _RECIPES = [
     ("default", "Adapted mixtures on cepstra that fail differently; needs no download"),
     ("neural", "A pretrained speaker encoder; needs the extra `neural`"),
+    ("tables", "An SVM on each table, stacked: the default for tables"),
     ("chen1997", "Chen, Wang and Chi (1997), with the paper's own settings"),
     ("lei2006", "Lei, Yang and Wu (2006): ensembles of SVMs"),
 ]

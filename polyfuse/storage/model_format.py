@@ -10,13 +10,14 @@ from polyfuse.core.errors import PluginError
 from polyfuse.core.fusion import Fusion
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
-from polyfuse.core.parts import C_co, Pair, Part, find_part
+from polyfuse.core.parts import C_co, Pair, Part, find_part, view_part
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.syntax import Choice
 from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.normalisation import Normaliser
 from polyfuse.core.verification.verifier import Impostors, Verifier
+from polyfuse.core.views import TableView
 from polyfuse.storage.state import pack, unpack
 
 FORMAT = 1
@@ -72,10 +73,13 @@ def restore_fit(part: Part[C_co], fitted: dict[str, Any]) -> C_co:
 
 def _describe_part(part: Part[Component]) -> dict[str, Any]:
     # Every setting is kept, so that a later change of default cannot alter the model.
-    return {"name": part.entry.spec.name, "package": part.entry.package, "settings": part.settings}
+    package = None if part.component is TableView else part.entry.package
+    return {"name": part.entry.spec.name, "package": package, "settings": part.settings}
 
 
 def _restore_part(registry: Registry, kind: str, data: dict[str, Any]) -> Part[Any]:
+    if data["package"] is None:
+        return view_part(**data["settings"])
     if data["name"] not in registry.names(kind):
         raise PluginError(
             f"This model needs the {kind} '{data['name']}' from the package {data['package']}. "

@@ -5,6 +5,7 @@ import os
 from polyfuse.core.parts import find_pair, find_part
 from polyfuse.core.recipe import load_recipe
 from polyfuse.core.registry import Registry
+from polyfuse.core.syntax import parse_pair
 from polyfuse.testing.rules import rule
 
 
@@ -27,7 +28,11 @@ def check_recipe(
     }
     with rule(f"Correct the recipe {recipe}, or depend on the package that has the part."):
         for pair in found.pairs:
-            find_pair(registry, pair)
+            classifier, feature = parse_pair(pair)
+            if feature.name == "*":  # Every table of whatever data it is given.
+                find_part(registry, "classifier", classifier)
+            else:
+                find_pair(registry, pair)
         for kind, choices in named.items():
             for choice in choices:
                 find_part(registry, kind, choice)

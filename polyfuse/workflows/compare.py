@@ -17,7 +17,7 @@ from polyfuse.core.model import seen_scores
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.parts import correspondency_name
-from polyfuse.core.recipe import Recipe, load_recipe
+from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.thresholds import Goal
 from polyfuse.core.verification.detection import Costs
@@ -35,6 +35,7 @@ from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.panel import Panel, build_panel
 from polyfuse.workflows.plans import Plan, as_list, changed_recipe, command_line, valid_seed
 from polyfuse.workflows.plots import draw_run, require_drawable
+from polyfuse.workflows.setup import match_source, recipe_for
 from polyfuse.workflows.strangers import known_trials, methods_to_try, stranger_trials
 from polyfuse.workflows.study import Correspondency, Study
 from polyfuse.workflows.workers import Workers, alone
@@ -57,7 +58,7 @@ def compare(
     tune: AnyPath | None = None,
     test: AnyPath | None = None,
     background: AnyPath | None = None,
-    recipe: AnyPath = "default",
+    recipe: AnyPath | None = None,
     pairs: Sequence[str] | None = None,
     add_pairs: Sequence[str] | None = None,
     combiners: Sequence[str] | None = None,
@@ -75,12 +76,14 @@ def compare(
     `test`, which may be left out only when `data` is a manifest with test rows.
     """
     registry, seed = Registry(encoder), valid_seed(seed)
-    chosen = changed_recipe(load_recipe(registry, recipe), pairs, add_pairs)
+    source = Source(data)
+    recipe_name, chosen = recipe_for(source, registry, recipe, pairs, add_pairs)
     chosen = _changed_study(chosen, bool(pairs), as_list(combiners), as_list(normalisations))
-    Study.resolve(registry, structs.replace(chosen, pairs=tuple(every_pair(chosen))))
+    widest = Study.resolve(registry, structs.replace(chosen, pairs=tuple(every_pair(chosen))))
+    match_source(source, widest.plan.features)
     if plot is not None:
         require_drawable(plot, has_curves=chosen.study.normalisations != ())
-    cache, workers, source = Cache(Store(store), fresh), Workers(jobs), Source(data)
+    cache, workers = Cache(Store(store), fresh), Workers(jobs)
     corpus, testing = Corpus.load(source, tune, background), source.companion("test", test)
     testing = _checked(testing, corpus, chosen)
     cache.store.require_writable()
@@ -98,7 +101,7 @@ def compare(
         _run_study(lab, study, panel, testing),
     )
     run = Run(
-        "compare", corpus.train.classes, splits, settings, study.plan.packages(), str(recipe), seed
+        "compare", corpus.train.classes, splits, settings, study.plan.packages(), recipe_name, seed
     )
     number = save_run(cache.store, run)
     if plot is not None:
@@ -134,7 +137,7 @@ def _checked(testing: Dataset | None, corpus: Corpus, recipe: Recipe) -> Dataset
     checks.require_known_classes(testing, corpus.train.classes)
     require_new(testing, corpus.splits())
     for method in _normalisations(recipe):
-        methods_to_try(method, len(corpus.train.classes), can_enroll=False)
+        methods_to_try(method, len(corpus.train.classes))
     return testing
 
 
@@ -177,7 +180,7 @@ def _combine(
 ) -> list[_System]:
     name = correspondency_name(plan.pairs[member] for member in chosen.members)
     systems = []
-    for part in plan.combiners:
+    for part in plan.combiners_for(tuning, folds):
         fusion, tuned = tune_fusion(part, name, tuning, folds, Goal(plan.recipe.rejection_cost))
         tuned = replace(tuned, title=chosen.title)
         systems.append(_System(tuple(chosen.members), tuned, tuned.on(fusion.winners(test), truth)))
@@ -193,7 +196,9 @@ def _with_verification(
     @remembered
     def tuned_for(members: tuple[int, ...], asked: str) -> Tuned:
         can_enroll = all(panel.members[at].classifier.can_enroll() for at in members)
-        methods = methods_to_try(asked, len(test.classes), can_enroll)
+        methods = methods_to_try(
+            asked, len(test.classes), can_enroll, not lab.plan.recipe.closed_set
+        )
         return tune_verifier(known.select(members), strangers.select(members), methods)
 
     for system, asked in product(systems, _normalisations(lab.plan.recipe)):

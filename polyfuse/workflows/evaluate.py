@@ -27,6 +27,7 @@ from polyfuse.workflows.corpus import require_new
 from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.plans import Plan, command_line
 from polyfuse.workflows.plots import draw_run, require_drawable
+from polyfuse.workflows.setup import match_source
 from polyfuse.workflows.workers import Workers
 
 _NO_OTHERS = np.zeros(0)
@@ -60,6 +61,7 @@ def evaluate(
         require_drawable(plot)
     stored, source = load_model(database, name, registry), Source(data)
     model, rate = stored.model, valid_rate(false_accept)
+    match_source(source, model.features)
     if unit not in (None, "recording", "clip", model.recipe.unit):
         raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. Use recording or clip.")
     testing, others = source.dataset("test"), source.companion("strangers", strangers)

@@ -63,13 +63,18 @@ class Extraction:
     def _clips(
         self, recording: Recording, sample: Sample, extractors: list[Extractor]
     ) -> Iterator[Extracted]:
+        both = list(zip(self.features, extractors, strict=True))
+        of_file = {p.name: checked_frames(p, e, sample.path) for p, e in both if e.input == "path"}
+        if len(of_file) == len(both):
+            yield Extracted(Clip(0, 1, 1, 0, 1), of_file)
+            return
         for origin, piece in recording.pieces(sample.start, sample.end):
             played = Waveform(piece.samples, round(piece.rate * sample.speed))
             for clip, waveform in speech_clips(played, origin, self.seconds, self.hop):
-                both = zip(self.features, extractors, strict=True)
-                yield Extracted(
-                    clip, {p.name: _extract(p, e, waveform, clip.start) for p, e in both}
-                )
+                found = {
+                    p.name: of_file.get(p.name) or checked_frames(p, e, waveform) for p, e in both
+                }
+                yield Extracted(clip, {name: _placed(f, clip) for name, f in found.items()})
 
 
 def in_batches(samples: Iterable[Sample], most: int | None = None) -> list[list[Sample]]:
@@ -95,11 +100,10 @@ def _size(sample: Sample) -> int:
     return 0
 
 
-def _extract(
-    part: Part[Extractor], extractor: Extractor, waveform: Waveform, start: float
-) -> TimedFrames:
+def checked_frames(part: Part[Extractor], extractor: Extractor, source: object) -> TimedFrames:
+    """Run an extractor. If it gives no times, there are none in the result."""
     with part.blamed():
-        found = extractor.extract(waveform)
+        found = extractor.extract(source)
         values = np.asarray(found.values if isinstance(found, TimedFrames) else found)
         if not values.size:
             return _NOTHING
@@ -107,8 +111,13 @@ def _extract(
             raise part.fault(f"returned shape {values.shape}, not frames x dimensions.")
         values = part.checked(values, values.shape, "frames").astype(np.float32, copy=False)
         if isinstance(found, TimedFrames):
-            return TimedFrames(values, start + part.checked(found.times, (len(values),), "times"))
-    # Frames that come with no times are taken to be evenly spread.
-    return TimedFrames(
-        values, start + (np.arange(len(values)) + 0.5) * waveform.seconds / len(values)
-    )
+            return TimedFrames(values, part.checked(found.times, (len(values),), "times"))
+    return TimedFrames(values, _NOTHING.times)
+
+
+def _placed(frames: TimedFrames, clip: Clip) -> TimedFrames:
+    """Put a clip's frames on its recording's clock. Those with no times are evenly spread."""
+    values, times = frames
+    if len(times) < len(values):
+        times = (np.arange(len(values)) + 0.5) * (clip.end - clip.start) / len(values)
+    return TimedFrames(values, clip.start + times)

@@ -2,8 +2,9 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,22 +14,28 @@ from polyfuse.core.decision import REASONS, Winners, ranking
 from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.model import Model, only_known
 from polyfuse.core.opinions import REJECTED, Opinions
+from polyfuse.core.parts import takes_rows
 from polyfuse.core.registry import Registry
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.timeline import UNKNOWN, stretches
 from polyfuse.core.verification.verifier import valid_rate
-from polyfuse.datasets.loading import AnyPath, listed_samples
+from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples
 from polyfuse.datasets.samples import Sample
+from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import load_model
 from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
 from polyfuse.workflows.listening import MOST_TASKS, Heard, listen
+from polyfuse.workflows.rows import RowBank
 from polyfuse.workflows.workers import Workers
 
 log = logging.getLogger(__name__)
 
+_ROWS_AT_ONCE = 20_000
+
 # A voice must last this long, and changes must be this clear, before a recording has several.
 _LEAST_VOICE_SECONDS = 3
-VOICE_SWITCH_COST = 12.0
+_SWITCH_COST = 8.0
 
 
 @dataclass(frozen=True)
@@ -87,18 +94,23 @@ def identify(
 ) -> list[Identification]:
     """Name the speaker of each recording, alone and whole. The store is only read.
 
-    `paths` are recordings, folders or manifests. Someone who was never enrolled is `unknown`, all
-    but `false_accept` percent of the time, unless `closed_set` is given. A recording that cannot
-    be decoded is `unreadable`, and the rest are still identified.
+    `paths` are recordings, folders, manifests, or folders of tables. Someone who was never
+    enrolled is `unknown`, all but `false_accept` percent of the time, unless `closed_set` is
+    given. A recording that cannot be decoded is `unreadable`, and the rest are still identified.
     """
     if top < 1:
         raise UsageError("--top must be at least 1.")
-    workers, rate, samples = Workers(jobs), valid_rate(false_accept), listed_samples(paths)
+    workers, rate, places = Workers(jobs), valid_rate(false_accept), existing_paths(paths)
     model = load_model(Store(store), name, Registry(encoder)).model
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
     identifier = _Identifier(model, threshold, top, explain)
-    tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
-    done = workers.map(identifier.batch, tasks, "Identifying", LEAST_BATCHES)
+    if takes_rows(model.features):
+        return [each for folder in places for each in identifier.rows(folder)]
+    any_file = all(feature.component.input == "path" for feature in model.features)
+    tasks = [
+        (batch,) for batch in in_batches(listed_samples(places, any_file=any_file), MOST_TASKS)
+    ]
+    done = workers.map(identifier.files, tasks, "Identifying", LEAST_BATCHES)
     found = [each for batch in done for each in batch]
     if mixed := [each.sample for each in found if each.voices]:
         log.warning(
@@ -114,33 +126,61 @@ class _Identifier:
     top: int
     explain: bool
 
-    def batch(self, samples: Sequence[Sample]) -> list[Identification]:
+    def files(self, samples: Sequence[Sample]) -> list[Identification]:
         return [
             Identification(sample.name, reason="unreadable", error=str(heard))
             if isinstance(heard, DataError)
-            else self._decide(sample.name, heard)
+            else replace(self._decide([sample], heard.whole())[0], voices=self._voices(heard))
             for sample, heard in zip(samples, listen(self.model, samples), strict=True)
         ]
 
-    def _decide(self, sample: str, heard: Heard) -> Identification:
+    def rows(self, folder: Path) -> Iterator[Identification]:
+        if not folder.is_dir():
+            raise DataError(f"This model reads tables. Give their folder, and not {folder}.")
+        table, bank, features = TableFolder(folder), RowBank(), self.model.features
+        if absent := {f.settings.get("table") for f in features} - {None, *table.views}:
+            log.warning(
+                "%s has no table %s; the others decide.", folder, listing(sorted(map(str, absent)))
+            )
+        samples = table.unlabelled()
+        for start in range(0, len(samples), _ROWS_AT_ONCE):
+            batch = samples[start : start + _ROWS_AT_ONCE]
+            yield from self._decide(
+                batch, self.model.score({f.name: bank.of(batch, f) for f in features})
+            )
+
+    def _decide(self, samples: Sequence[Sample], scoring: Scoring) -> list[Identification]:
         model = self.model
-        if not heard.scoring.evidence.any():
-            return Identification(sample, reason="no-speech")
-        opinions = model.opinions(heard.whole())
+        opinions = model.opinions(scoring)
         support, llrs = model.fusion.support(opinions), model.llrs(opinions)
         winners = Winners.of(support, opinions.mean_probabilities(), model.fusion.combiner.strict)
         if self.stranger_threshold is not None:
             winners = only_known(winners, llrs, self.stranger_threshold)
-        reason = REASONS[winners.reasons(model.threshold)[0]]
-        candidates = self._candidates(opinions, support, llrs)
-        members = self._members(opinions) if self.explain else []
-        label = None if reason else candidates[0].label
-        return Identification(sample, label, reason, candidates, self._voices(heard), members)
+        reasons = [REASONS[number] for number in winners.reasons(model.threshold)]
+        rows = zip(samples, reasons, self._candidates(opinions, support, llrs), strict=True)
+        return [
+            Identification(sample.name, reason=reason)
+            if reason == "no-speech"
+            else Identification(
+                sample.name,
+                None if reason else candidates[0].label,
+                reason,
+                candidates,
+                members=self._members(opinions.take(slice(at, at + 1))) if self.explain else [],
+            )
+            for at, (sample, reason, candidates) in enumerate(rows)
+        ]
 
-    def _candidates(self, opinions: Opinions, support: Floats, llrs: Floats) -> list[Candidate]:
-        columns = np.concatenate([support, normalise(support.clip(min=0)), llrs])
-        best = ranking(support, opinions.mean_probabilities())[0, : self.top]
-        return [Candidate(opinions.classes[k], *columns[:, k].tolist()) for k in best]
+    def _candidates(
+        self, opinions: Opinions, support: Floats, llrs: Floats
+    ) -> list[list[Candidate]]:
+        best = ranking(support, opinions.mean_probabilities())[:, : self.top]
+        columns = np.stack([support, normalise(support.clip(min=0)), llrs], axis=2)
+        figures = np.take_along_axis(columns, best[:, :, None], axis=1).tolist()
+        return [
+            [Candidate(opinions.classes[k], *each) for k, each in zip(classes, row, strict=True)]
+            for classes, row in zip(best.tolist(), figures, strict=True)
+        ]
 
     def _voices(self, heard: Heard) -> list[str | None]:
         if len(heard.clips) < 3:
@@ -148,7 +188,7 @@ class _Identifier:
         floor = -1e9 if self.stranger_threshold is None else self.stranger_threshold
         seconds: Counter[int] = Counter()
         for start, end, speaker in stretches(
-            heard.clips, self.model.llrs(heard.scoring), floor, VOICE_SWITCH_COST
+            heard.clips, self.model.llrs(heard.scoring), floor, _SWITCH_COST
         ):
             seconds[speaker] += round(end - start)
         speakers = [k for k, total in seconds.most_common() if total >= _LEAST_VOICE_SECONDS]

@@ -15,7 +15,7 @@ from polyfuse.core.errors import DataError, listing
 from polyfuse.core.frames import TrainingData
 from polyfuse.core.keys import key_of, source_key
 from polyfuse.core.members import Member, require_enough_frames
-from polyfuse.core.parts import Pair, Part, features_of
+from polyfuse.core.parts import Pair, Part, features_of, takes_rows
 from polyfuse.core.scoring import Scoring
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.cache import Cache
@@ -24,6 +24,7 @@ from polyfuse.storage.state import pack
 from polyfuse.workflows.bank import Clips, FeatureBank
 from polyfuse.workflows.extraction import Extraction
 from polyfuse.workflows.plans import Plan
+from polyfuse.workflows.rows import RowBank
 from polyfuse.workflows.units import ClipUnits, SegmentUnits, Units, segment_bounds
 from polyfuse.workflows.workers import Workers
 
@@ -31,6 +32,8 @@ log = logging.getLogger(__name__)
 
 # Frames in one scoring task.
 _BATCH = 20_000
+# Members of small tables train and score in less time than a process takes to start.
+_FEW_ROWS = 5000
 # Neighbouring segments are nearly the same evidence, so more folds would discard most of them.
 _SEGMENT_FOLDS = 2
 
@@ -40,7 +43,8 @@ class Lab:
 
     def __init__(self, plan: Plan, cache: Cache, workers: Workers, seed: int = 0) -> None:
         self.plan, self.cache, self.workers, self.seed = plan, cache, workers, seed
-        self.bank = FeatureBank(Extraction(plan.features, plan.recipe.clip_seconds), workers)
+        files = FeatureBank(Extraction(plan.features, plan.recipe.clip_seconds), workers)
+        self.bank = RowBank() if takes_rows(plan.features) else files
         self._clips: dict[str, Clips] = {}
         self._unsaved: list[Dataset] = []
 
@@ -74,7 +78,7 @@ class Lab:
         fitted = self.cache.get(pairs)
         missing = {key: pair for key, pair in pairs.items() if key not in fitted}
         tasks = [(pair, self._training_data(pair, dataset, others)) for pair in missing.values()]
-        trained = self.workers.map_fits(_fit, tasks, "Training members")
+        trained = self._workers_for(dataset).map_fits(_fit, tasks, "Training members")
         for key, state in zip(missing, trained, strict=True):
             fitted[key] = state
             self._keep("member", dataset.classes, key, state)
@@ -86,7 +90,7 @@ class Lab:
     def units(self, dataset: Dataset, kind: str, in_folds: bool = False) -> Units:
         """Cut a dataset into recordings, clips or the recipe's segments."""
         segments, feature = self.plan.recipe.segments, self.plan.segment_feature
-        if not (kind == "segment" and segments and feature):
+        if not (kind == "segment" and segments and feature and isinstance(self.bank, FeatureBank)):
             return ClipUnits(
                 dataset, self._clips_key(dataset), self.clips(dataset), kind == "recording"
             )
@@ -105,7 +109,7 @@ class Lab:
         features = features_of(member.pair for member in missing.values())
         batches = {f.name: units.frames(self.bank, f).batches(_BATCH) for f in features}
         tasks = [(m, batch) for m in missing.values() for batch in batches[m.pair.feature.name]]
-        done = iter(self.workers.map(Member.scores, tasks, "Scoring"))
+        done = iter(self._workers_for(units.dataset).map(Member.scores, tasks, "Scoring"))
         for key, member in missing.items():
             own = batches[member.pair.feature.name]
             scores = np.concatenate(list(islice(done, len(own))))
@@ -115,6 +119,9 @@ class Lab:
         scores, evidence = map(np.stack, zip(*(found[key] for key in keyed), strict=True))
         summaries = self._summaries(units) if self.plan.uses_summaries else {}
         return units.pooled(Scoring(scores, evidence, summaries))
+
+    def _workers_for(self, dataset: Dataset) -> Workers:
+        return Workers(1) if dataset.is_table and len(dataset) < _FEW_ROWS else self.workers
 
     def _keep(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
         self.cache.put(kind, sorted(set(classes)), {key: value})
@@ -149,7 +156,8 @@ class Lab:
     def _frames_by_voice(self, feature: Part[Extractor], dataset: Dataset) -> TrainingData:
         voices, labels = dataset.voices()
         owners = self.clips(dataset).owners
-        data = TrainingData(self.bank.frames(dataset, feature), labels[owners], voices, self.seed)
+        frames, columns = self.bank.frames(dataset, feature), feature.settings.get("columns", ())
+        data = TrainingData(frames, labels[owners], voices, self.seed, columns=columns)
         return data.capped(self.plan.recipe.frames_per_class)
 
     def _summaries(self, units: Units) -> dict[str, Floats]:

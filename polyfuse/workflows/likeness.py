@@ -13,7 +13,7 @@ from polyfuse.workflows.spot import spot_label, usable_frames
 _MOST_CLIPS = 32
 _LEAST_CLIPS_A_VOICE = 3
 # Two groups of clips are two voices if they are this much less alike than each is to itself.
-TWO_VOICES = 0.35
+_TWO_VOICES = 0.2
 
 
 def sounds_like(model: Model, speaker: str, clips: Sequence[Extracted]) -> str | None:
@@ -24,10 +24,10 @@ def sounds_like(model: Model, speaker: str, clips: Sequence[Extracted]) -> str |
 
 
 def holds_two_voices(model: Model, clips: Sequence[Extracted]) -> bool:
-    return kinship(model, clips) < TWO_VOICES
+    return _kinship(model, clips) < _TWO_VOICES
 
 
-def kinship(model: Model, clips: Sequence[Extracted]) -> float:
+def _kinship(model: Model, clips: Sequence[Extracted]) -> float:
     """Split clips into the two least alike groups: near 1 for one voice, and near 0 for two."""
     usable = [(c, frames) for c in _spread(clips) if (frames := usable_frames(model, [c]))]
     if model.spot_verifier is None or len(usable) < 2 * _LEAST_CLIPS_A_VOICE:

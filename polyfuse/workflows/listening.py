@@ -8,8 +8,9 @@ import numpy as np
 
 from polyfuse.audio.clips import Clip
 from polyfuse.core.arrays import Floats
-from polyfuse.core.errors import DataError
+from polyfuse.core.errors import DataError, UsageError
 from polyfuse.core.model import Model
+from polyfuse.core.parts import takes_rows
 from polyfuse.core.scoring import Scoring
 from polyfuse.datasets.samples import Sample
 from polyfuse.workflows.extraction import Extracted, Extraction, stack
@@ -41,10 +42,16 @@ class Heard:
         return self.scoring.pooled(np.zeros(len(self.clips), dtype=np.int64), self.clips[:, 2], 1)
 
 
+def require_files(model: Model) -> None:
+    if takes_rows(model.features):
+        raise UsageError("This model reads tables, and this command takes recordings.")
+
+
 def listen(
     model: Model, samples: Sequence[Sample], hop: float | None = None
 ) -> list[Heard | DataError]:
     """Score each sample, or say why it could not be read. With a `hop`, clips overlap."""
+    require_files(model)
     seconds = model.recipe.clip_seconds if hop is None else min(model.recipe.clip_seconds, 4 * hop)
     return Extraction(model.features, seconds, hop).each(
         samples, lambda clips: Heard.of(model, clips)

@@ -95,7 +95,7 @@ def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
             (lab.score(members, units), np.flatnonzero(held)[listed.samples], listed.starts)
         )
     scorings, samples, starts = zip(*rounds, strict=True)
-    listed = UnitList(recipe.tuning_unit, np.concatenate(samples), np.concatenate(starts))
+    listed = UnitList(listed.kind, np.concatenate(samples), np.concatenate(starts))
     method = f"out of fold ({len(rounds)} folds, {folds}), then trained on everything"
     return _HeldOut(dataset, Scoring.join(scorings), listed, folds.numbers[listed.samples], method)
 
@@ -104,8 +104,8 @@ def _remainder(dataset: Dataset, samples: Ints, classes: tuple[str, ...]) -> Dat
     rest = dataset.take(samples, f"{dataset.source} (less a part held out for tuning)")
     if lost := sorted(set(classes) - set(rest.classes)):
         raise DataError(
-            f"Too little speech in {dataset.source} to hold any out for {listing(lost)}. "
-            "Add recordings, or leave the speaker out."
+            f"{dataset.source} has too little of {listing(lost)} to hold any out for tuning. "
+            f"Add more, or leave the {dataset.noun} out."
         )
     return rest
 

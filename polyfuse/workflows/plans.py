@@ -10,12 +10,15 @@ from typing import Any
 
 import msgspec
 
+from polyfuse.core.arrays import Ints
 from polyfuse.core.components import Combiner, Component, Extractor
 from polyfuse.core.errors import UsageError, suggestion
 from polyfuse.core.model import Model
+from polyfuse.core.opinions import TuningData
 from polyfuse.core.parts import Pair, Part, features_of, find_pair, find_part
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
+from polyfuse.core.selection import choose_combiner
 from polyfuse.core.verification.normalisation import LEAST_CLASSES
 
 
@@ -27,19 +30,26 @@ class Plan:
     pairs: tuple[Pair, ...]
     combiners: tuple[Part[Combiner], ...]
     segment_feature: Part[Extractor] | None
+    #: Where to look for one more combiner, if `auto` was asked for.
+    chooser: Registry | None = None
 
     @classmethod
     def resolve(
         cls, registry: Registry, recipe: Recipe, pairs: Iterable[str], combiners: Iterable[str]
     ) -> "Plan":
         """Look everything up. A pair or combiner that is named twice is used once."""
+        combiners = list(combiners)
+        chooser, combiners = (
+            registry if "auto" in combiners else None,
+            [c for c in combiners if c != "auto"],
+        )
         found_pairs = {pair.name: pair for pair in (find_pair(registry, text) for text in pairs)}
         parts = {
             part.name: part for part in (find_part(registry, "combiner", c) for c in combiners)
         }
         feature = _segment_feature(registry, recipe)
-        plan = cls(recipe, tuple(found_pairs.values()), tuple(parts.values()), feature)
-        if registry.encoder and not any(f.component.location_settings for f in plan.features):
+        plan = cls(recipe, tuple(found_pairs.values()), tuple(parts.values()), feature, chooser)
+        if registry.encoder and not any("encoder" in f.settings for f in plan.features):
             raise UsageError("None of these features uses --encoder. Add --recipe neural.")
         return plan
 
@@ -57,7 +67,12 @@ class Plan:
 
     @property
     def uses_summaries(self) -> bool:
-        return any(part.component.uses_summaries for part in self.combiners)
+        return bool(self.chooser) or any(part.component.uses_summaries for part in self.combiners)
+
+    def combiners_for(self, data: TuningData, folds: Ints) -> list[Part[Combiner]]:
+        """Return the combiners to fit to some members, with `auto` settled."""
+        chosen = [choose_combiner(self.chooser, data, folds)] if self.chooser else []
+        return list({part.name: part for part in [*self.combiners, *chosen]}.values())
 
     def settings(self, **options: Any) -> dict[str, Any]:
         """Describe the run for the store: the recipe, every part's settings, and the options."""

@@ -26,6 +26,8 @@ def stranger_trials(lab: Lab, panel: Panel) -> Trials:
     """Return scores of speech from people whom the members never heard."""
     corpus, members = panel.corpus, panel.members
     swayed = [member for member in members if _is_swayed(member, corpus.background is not None)]
+    if corpus.train.is_table and lab.plan.recipe.false_accept is None:
+        swayed = []  # Nobody will ask about strangers, so they are not worth training for.
     # Of two speakers one would remain, which only classifiers that can enrol are sure to manage.
     if swayed and (len(corpus.train.classes) > 2 or all(m.classifier.can_enroll() for m in swayed)):
         parts = _left_out(lab, panel)
@@ -37,8 +39,10 @@ def stranger_trials(lab: Lab, panel: Panel) -> Trials:
     return Trials(np.concatenate(scores, axis=1), np.concatenate(truth), np.concatenate(folds))
 
 
-def methods_to_try(asked: Method | str, classes: int, can_enroll: bool) -> list[Method]:
-    """Resolve `auto`. It never picks a normalisation that would keep a model from enrolling."""
+def methods_to_try(
+    asked: str, classes: int, can_enroll: bool = False, is_open: bool = False
+) -> list[Method]:
+    """Resolve `auto`, which never picks what would keep a model from enrolling."""
     offered = [
         m
         for m in LEAST_CLASSES
@@ -49,6 +53,9 @@ def methods_to_try(asked: Method | str, classes: int, can_enroll: bool) -> list[
             f"The normalisation {asked} needs {LEAST_CLASSES[offered[0]]} speakers, and there are "
             f"{classes}. Add speakers, or use --normalisation auto."
         )
+    if is_open and "t-norm" in possible and "best-other" in possible:
+        # A stranger also has a best class, often by a margin, so this hides them badly.
+        possible.remove("best-other")
     return possible
 
 

@@ -46,7 +46,7 @@ class Study:
 
     def correspondencies(self, tuned: Sequence[Outcome]) -> list[Correspondency]:
         """Return the sets to combine, given each member's outcome on the tuning data."""
-        if not self.plan.combiners:
+        if not (self.plan.combiners or self.plan.chooser):
             return []
         by_classifier = self._grouped(lambda pair: pair.classifier.name)
         by_feature = self._grouped(lambda pair: pair.feature.name)

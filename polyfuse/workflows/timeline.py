@@ -21,6 +21,7 @@ from polyfuse.workflows.workers import Workers
 log = logging.getLogger(__name__)
 
 _HOP_SECONDS = 0.5
+_SWITCH_COST = 2.0
 
 
 def timeline(
@@ -75,7 +76,9 @@ def _turns(model: Model, sample: Sample, threshold: float) -> list[Turn]:
         Turn(sample.name, start, end, None, "unknown")
         if speaker == UNKNOWN
         else Turn(sample.name, start, end, model.classes[speaker], None)
-        for start, end, speaker in stretches(heard.clips, model.llrs(heard.scoring), threshold)
+        for start, end, speaker in stretches(
+            heard.clips, model.llrs(heard.scoring), threshold, _SWITCH_COST
+        )
     ]
     return turns or [Turn(sample.name, None, None, None, "no-speech")]
 

@@ -9,7 +9,6 @@ from polyfuse.core.metrics import Rates
 from polyfuse.core.model import Model
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.parts import correspondency_name
-from polyfuse.core.recipe import load_recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.thresholds import Goal
 from polyfuse.core.verification.detection import Costs
@@ -27,7 +26,8 @@ from polyfuse.workflows.alternatives import every_pair, settled
 from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.panel import Panel, build_panel
-from polyfuse.workflows.plans import Plan, as_list, changed_recipe, command_line, valid_seed
+from polyfuse.workflows.plans import Plan, as_list, command_line, valid_seed
+from polyfuse.workflows.setup import match_source, recipe_for
 from polyfuse.workflows.strangers import known_trials, methods_to_try, stranger_trials
 from polyfuse.workflows.workers import Workers, alone
 
@@ -52,7 +52,7 @@ def train(
     data: AnyPath,
     *,
     name: str,
-    recipe: AnyPath = "default",
+    recipe: AnyPath | None = None,
     pairs: Sequence[str] | None = None,
     add_pairs: Sequence[str] | None = None,
     combiner: str | None = None,
@@ -68,7 +68,7 @@ def train(
     jobs: int | None = None,
     fresh: bool = False,
 ) -> Trained:
-    """Train a model on a folder or manifest, and store it as the next version of `name`.
+    """Train a model on recordings or tables, and store it as the next version of `name`.
 
     `pairs` and `combiner` replace the recipe's, and `add_pairs` extends it. The combiner and the
     thresholds are fitted on `tune`, or without it on out-of-fold opinions. `reliability` or
@@ -82,12 +82,15 @@ def train(
         "normalisation": normalisation,
         "false_accept": valid_rate(false_accept),
     }
-    chosen = changed_recipe(load_recipe(registry, recipe), pairs, add_pairs, **changes)
-    Plan.resolve(registry, chosen, every_pair(chosen), [chosen.combiner])
+    source = Source(data)
+    recipe_name, chosen = recipe_for(source, registry, recipe, pairs, add_pairs, **changes)
+    match_source(
+        source, Plan.resolve(registry, chosen, every_pair(chosen), [chosen.combiner]).features
+    )
     goal = Goal.of(chosen.rejection_cost, reliability, max_reject)
     cache, workers = Cache(Store(store), fresh), Workers(jobs)
-    corpus = Corpus.load(Source(data), tune, background)
-    methods_to_try(chosen.normalisation, len(corpus.train.classes), can_enroll=False)
+    corpus = Corpus.load(source, tune, background)
+    methods_to_try(chosen.normalisation, len(corpus.train.classes))
     cache.store.require_writable()
 
     chosen = settled(registry, chosen, corpus, cache, workers, seed)
@@ -98,7 +101,7 @@ def train(
     command = command_line(
         "train", data, name=name, reliability=reliability, max_reject=max_reject, **options
     )
-    return store_model(lab, panel, goal, name, str(recipe), command)
+    return store_model(lab, panel, goal, name, recipe_name, command)
 
 
 def store_model(
@@ -107,7 +110,7 @@ def store_model(
     """Fit the plan's combiner and a verifier to a panel, and store the model with its run."""
     plan, store = lab.plan, lab.cache.store
     model, outcome = alone(_assemble, plan, panel, stranger_trials(lab, panel), goal)
-    if not goal.is_met(outcome.rates):
+    if not goal.is_met(outcome.rates, len(outcome.truth)):
         _warn_of_miss(outcome.rates)
     settings = plan.settings(command=command, tuning=panel.method, **asdict(goal))
     splits = panel.splits([*panel.outcomes, outcome])
@@ -121,10 +124,13 @@ def store_model(
 def _assemble(plan: Plan, panel: Panel, strangers: Trials, goal: Goal) -> tuple[Model, Outcome]:
     members, known = tuple(panel.members), known_trials(panel)
     name = correspondency_name(plan.pairs)
-    fusion, outcome = tune_fusion(plan.combiners[0], name, panel.tuning, panel.folds, goal)
+    [combiner] = plan.combiners_for(panel.tuning, panel.folds)
+    fusion, outcome = tune_fusion(combiner, name, panel.tuning, panel.folds, goal)
     can_enroll = all(member.classifier.can_enroll() for member in members)
     is_free = can_enroll and not fusion.combiner.depends_on_classes()
-    methods = methods_to_try(plan.recipe.normalisation, len(members[0].classes), is_free)
+    methods = methods_to_try(
+        plan.recipe.normalisation, len(members[0].classes), is_free, not plan.recipe.closed_set
+    )
     tuned = tune_verifier(known, strangers, methods)
     spot = _spot_verifier(tuned.verifier, known, strangers) if can_enroll else None
     model = Model(
@@ -142,8 +148,8 @@ def _spot_verifier(usual: Verifier, known: Trials, strangers: Trials) -> Verifie
 
 def _warn_of_miss(found: Rates) -> None:
     log.warning(
-        "That goal cannot be reached on the tuning data. The nearest, which the model uses, is "
-        "%.1f%% reliability with %.1f%% rejected.",
+        "That goal cannot be reached with confidence on this much tuning data. The nearest,"
+        " which the model uses, is %.1f%% reliability with %.1f%% rejected.",
         found.reliability or 0,
         found.rejection,
     )

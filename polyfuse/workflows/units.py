@@ -14,6 +14,9 @@ from polyfuse.datasets.folds import deal_folds
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.runs import UnitList
 from polyfuse.workflows.bank import SPACING, Clips, FeatureBank
+from polyfuse.workflows.rows import RowBank
+
+Bank = FeatureBank | RowBank
 
 
 @dataclass(frozen=True)
@@ -30,13 +33,15 @@ class ClipUnits:
         if not self.whole:
             return UnitList("clip", self.clips.owners, self.clips.starts.round(3))
         starts = np.array([sample.start for sample in self.dataset.samples])
-        return UnitList("recording", np.arange(len(self.dataset)), starts)
+        return UnitList(
+            "row" if self.dataset.is_table else "recording", np.arange(len(self.dataset)), starts
+        )
 
     def folds(self, count: int) -> Ints:
         speech = self.clips.speech_of(len(self.dataset))
         return np.asarray(deal_folds(self.dataset, speech, count).numbers[self.listed().samples])
 
-    def frames(self, bank: FeatureBank, feature: Part[Extractor]) -> Frames:
+    def frames(self, bank: Bank, feature: Part[Extractor]) -> Frames:
         return bank.frames(self.dataset, feature)
 
     def pooled(self, scoring: Scoring) -> Scoring:
@@ -63,7 +68,8 @@ class SegmentUnits:
     def folds(self, count: int) -> Ints:
         return self.halves
 
-    def frames(self, bank: FeatureBank, feature: Part[Extractor]) -> Frames:
+    def frames(self, bank: Bank, feature: Part[Extractor]) -> Frames:
+        assert isinstance(bank, FeatureBank)
         values, times = bank.frames(self.dataset, feature).values, bank.times(self.dataset, feature)
         return frames_between(values, times, self.since, self.until)
 

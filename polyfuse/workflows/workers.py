@@ -1,11 +1,13 @@
 """Spreads tasks over processes. Results do not depend on how many there are."""
 
 import operator
+import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from typing import Any, TypeVar
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from polyfuse.core.errors import UsageError
 from polyfuse.core.threads import spare_cores
@@ -47,6 +49,8 @@ class Workers:
             spare_cores.reset(token)
 
     def cores(self) -> int:
+        if self._jobs == 1:
+            return 1
         import joblib  # Small jobs are spared the import.
 
         return int(min(self._jobs or joblib.cpu_count(), joblib.cpu_count()))
@@ -65,7 +69,13 @@ class Workers:
             yield from pool(joblib.delayed(function)(*task) for task in tasks)
 
 
+@lru_cache(maxsize=1)
+def _controller(modules: int) -> Any:
+    """Finding the thread pools takes milliseconds, and only an import can bring new ones."""
+    return ThreadpoolController()
+
+
 def alone(function: Callable[..., T], *arguments: Any) -> T:
     """Run a task here, on one BLAS thread."""
-    with threadpool_limits(1):
+    with _controller(len(sys.modules)).limit(limits=1):
         return function(*arguments)

@@ -42,12 +42,16 @@ def test_rates_by_worked_example():
     ],
 )
 def test_the_threshold_meets_the_goal(goal, threshold):
-    assert goal.choose(WINNERS, TRUTH, np.arange(10) / 10) == threshold
+    many = Winners(WINNERS.best.repeat(500), WINNERS.top.repeat(500))
+    assert goal.choose(many, TRUTH.repeat(500), np.arange(10) / 10) == threshold
 
 
 def test_a_goal_out_of_reach_is_known_to_be():
     goal, truth = Goal(reliability=99), np.array([0] * 9 + [1])
-    assert not goal.is_met(rates(WINNERS, truth, goal.choose(WINNERS, truth, np.zeros(1))))
+    assert not goal.is_met(rates(WINNERS, truth, goal.choose(WINNERS, truth, np.zeros(1))), 10)
+    flawless = rates(WINNERS, TRUTH, 0.5)
+    assert not goal.is_met(flawless, samples=10)
+    assert goal.is_met(flawless, samples=500)
 
 
 @pytest.mark.parametrize("options", [{"reliability": 101}, {"reliability": 9, "max_reject": 9}])

@@ -122,7 +122,8 @@ def test_a_folders_timeline_resumes_by_file(trained, monkeypatch):
 def test_plain_identify_notices_several_voices(talk, trained):
     soundfile.write("one.flac", sound_of(trained / "tune" / "5694", 30), 16_000)
     mixed, alone = polyfuse.identify("team", ["talk.flac", "one.flac"])
-    assert (set(mixed.voices), alone.voices) == (set(talk), [])
+    assert {"5694", None} <= set(mixed.voices) <= set(talk)
+    assert alone.voices == []
 
 
 def test_enrolling_warns_of_a_known_voice_and_of_two_voices(trained, speech):

@@ -143,7 +143,7 @@ def shorten(root, split="train", samples=12_000):
         (lambda root: shutil.rmtree(root / "train"), "no file or folder"),
         (keep_one_speaker, "only one speaker, voice-1"),
         (shorten, "Too little speech.* voice-2"),
-        (lambda root: shutil.rmtree(root / "tune/voice-3"), "no recordings of voice-3"),
+        (lambda root: shutil.rmtree(root / "tune/voice-3"), "no samples of voice-3"),
         (lambda root: shutil.rmtree(root / "train/voice-3"), "not in the training data: voice-3"),
         (lambda root: (root / "train/voice-1/x.wav").write_text("x"), r"x\.wav as audio"),
         (

@@ -16,8 +16,8 @@ STRANGER_RATE = 5.0
 
 # Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
 _MARGIN = 2.0
-_VERY_FEW = 3
-_NEARER = 0.55
+_VERY_FEW = 2
+_NEARER = 0.62
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,156 @@
+"""Folders of tables: `labels.csv`, and one file for each view, joined by id."""
+
+import hashlib
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.errors import DataError, listing
+from polyfuse.core.views import TableView
+from polyfuse.datasets.folders import visible
+from polyfuse.datasets.manifests import SPLITS
+from polyfuse.datasets.samples import Sample
+from polyfuse.datasets.tables import read_grid
+from polyfuse.datasets.views import View, require_distinct
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".npy")
+
+
+def table_files(folder: Path) -> dict[str, Path]:
+    """Return a folder's tables by stem. `~$` starts the name of a spreadsheet's lock file."""
+    files = [
+        f for f in visible(folder) if f.suffix.lower() in TABLE_SUFFIXES and f.name[:2] != "~$"
+    ]
+    stems = ["labels" if file.stem.lower() == "labels" else file.stem for file in files]
+    require_distinct(folder, "table", stems)
+    return dict(zip(stems, files, strict=True))
+
+
+class TableFolder:
+    """Its rows are those of `labels`, or without that file every id in any view."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder, files = folder, table_files(folder)
+        self._labels_file = files.pop("labels", None)
+        self.views = {stem: View.read(file) for stem, file in files.items()}
+        if not self.views:
+            raise DataError(f"{folder} has no tables of features. Add a file for each view.")
+
+    def unlabelled(self) -> list[Sample]:
+        """Return the rows to identify: all, or the test rows where there are splits."""
+        splits = self._column("split")
+        wanted = (
+            at for at, split in enumerate(splits) if split.lower() in ("", "test", "strangers")
+        )
+        return [Sample(self.folder, id=self.ids[at], table=self, row=at) for at in wanted]
+
+    def samples(self) -> list[Sample]:
+        """Return the labelled rows, each hashed with its id and its content."""
+        labels, splits = self._column("label"), [split.lower() for split in self._column("split")]
+        if "" in labels:
+            raise DataError(
+                f"{self._labels_file} has no label for id {self.ids[labels.index('')]}. "
+                "Give one in a 'label' column."
+            )
+        if any(splits) and (odd := set(splits) - set(SPLITS)):
+            raise DataError(
+                f"{self._labels_file} has the split '{min(odd)}'. Use: {listing(SPLITS)}."
+            )
+        groups = self._column("group" if "group" in self._label_columns else "session")
+        rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=True))
+        return [
+            Sample(
+                self.folder, label, group, split=split, digest=digest, id=name, table=self, row=at
+            )
+            for at, (name, label, group, split, digest) in rows
+        ]
+
+    def columns_of(self, view: str, labels: bool) -> tuple[str, ...]:
+        """Return a view's columns. Read as labels, it has one for each that it or `labels` uses."""
+        if not labels:
+            return self.views[view].columns
+        return tuple(
+            sorted({*map(_normal, self.views[view].labels()), *self._column("label")} - {""})
+        )
+
+    def values(self, feature: TableView) -> Floats:
+        """Return rows x the feature's columns; NaN for a row that lacks the view."""
+        if (view := self.views.get(feature.table)) is None:
+            return np.full((len(self.ids), len(feature.columns)), np.nan, dtype=np.float32)
+        if feature.labels:
+            said = np.array(list(map(_normal, view.labels())))[:, None] == np.array(feature.columns)
+            own = np.where(said.any(axis=1, keepdims=True), said, np.nan).astype(np.float32)
+        else:
+            own = view.numbers(feature.columns)
+        return np.vstack([own, np.full_like(own[:1], np.nan)])[self._places(view)]
+
+    @cached_property
+    def ids(self) -> list[str]:
+        if self._labels_file:
+            return self._label_columns["id"]
+        named = dict.fromkeys(name for view in self.views.values() for name in view.ids or ())
+        if named and any(view.ids is None for view in self.views.values()):
+            raise DataError(
+                f"{self.folder} needs a labels.csv, whose ids are the .npy rows' order."
+            )
+        return list(named) or [
+            str(row) for row in range(len(next(iter(self.views.values())).cells))
+        ]
+
+    @cached_property
+    def _label_columns(self) -> dict[str, list[str]]:
+        if self._labels_file is None:
+            return {}
+        names, cells = read_grid(self._labels_file, "id", as_text=True)
+        require_distinct(self._labels_file, "column", [name.lower() for name in names if name])
+        columns = {
+            n.lower(): [(cell or "").strip() for cell in c]
+            for n, c in zip(names, cells.T, strict=True)
+        }
+        require_distinct(self._labels_file, "id", columns["id"])
+        return columns
+
+    def _column(self, name: str) -> list[str]:
+        return list(map(_normal, self._label_columns.get(name, [""] * len(self.ids))))
+
+    def _places(self, view: View) -> Ints:
+        """Return each id's row in a view, or -1."""
+        if view.ids is None:
+            if len(view.cells) != len(self.ids):
+                raise DataError(f"{view.file} has {len(view.cells)} rows for {len(self.ids)} ids.")
+            return np.arange(len(self.ids))
+        rows = dict(zip(view.ids, range(len(view.ids)), strict=True))
+        places = np.array([rows.get(name, -1) for name in self.ids])
+        if (places < 0).all():
+            raise DataError(f"{view.file} has none of the ids, such as {self.ids[0]}. Check them.")
+        return places
+
+    def _digests(self) -> list[str]:
+        names, parts = [], []
+        for stem, view in self.views.items():
+            columns = self.columns_of(stem, view.is_text())
+            names.append((stem, columns))
+            parts.append(self.values(TableView(table=stem, columns=columns, labels=view.is_text())))
+        salt = hashlib.sha256(repr(names).encode()).digest()
+        both = zip(self.ids, np.hstack(parts), strict=True)
+        return [
+            hashlib.sha256(salt + row.tobytes() + name.encode()).hexdigest()[:32]
+            for name, row in both
+        ]
+
+    def rows(self, samples: Sequence[Sample]) -> list[dict[str, Floats]]:
+        """Return each sample's numeric views by name, for extractors that take a row."""
+        numeric = {stem: view for stem, view in self.views.items() if not view.is_text()}
+        values = {s: self.values(TableView(table=s, columns=v.columns)) for s, v in numeric.items()}
+        return [
+            {s: v[each.row] for s, v in values.items() if not np.isnan(v[each.row, 0])}
+            for each in samples
+        ]
+
+
+def _normal(label: str) -> str:
+    return unicodedata.normalize("NFC", label)
