@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from polyfuse.core import REJECTED, Combiner, Floats, Ints, Opinions, TuningData, normalise
 from polyfuse.core.fusion import NO_FOLD, Fusion, tune_fusion
-from polyfuse.core.metrics import rates
 from polyfuse.core.parts import Part, find_part
 from polyfuse.core.registry import Registry
 from polyfuse.core.selection import choose_combiner
@@ -226,7 +225,7 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("The reject option needs a cv with at least two folds.")
         self.fusion_, outcome = tune_fusion(part, "", data, folds, goal)
         self.threshold_ = outcome.threshold
-        if not goal.is_met(found := rates(outcome.winners, data.truth, outcome.threshold)):
+        if not goal.is_met(found := outcome.rates, len(outcome.truth)):
             warnings.warn(
                 f"The reject option's goal is out of reach. The closest is a reliability of "
                 f"{found.reliability or 0:.1f}% with {found.rejection:.1f}% rejected.",

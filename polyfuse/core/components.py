@@ -23,6 +23,8 @@ class Component:
     state_version: ClassVar[int] = 1
     #: Settings that only say where something is, and so belong in neither a name nor a hash.
     location_settings: ClassVar[tuple[str, ...]] = ()
+    #: Settings that polyfuse fills in, which belong in a hash but would only clutter a name.
+    unnamed_settings: ClassVar[tuple[str, ...]] = ()
 
     def state(self) -> dict[str, Any]:
         """Return the fitted attributes."""

@@ -37,14 +37,21 @@ class Part(Generic[C_co]):
     def name(self) -> str:
         """The shortest way to type this part: its name and the settings that are not default."""
         known = settings.declared(self.component)
-        changed = {k: v for k, v in self._shaping.items() if v != known[k].default}
+        shown = {k: v for k, v in self._shaping.items() if k not in self.component.unnamed_settings}
+        changed = {k: v for k, v in shown.items() if v != known[k].default}
         return str(Choice(self.entry.spec.name, changed))
 
     @cached_property
     def key(self) -> str:
         """A hash of everything that shapes this part's behaviour."""
         entry = self.entry
-        return key_of(entry.spec.target, entry.version, source_key(self.component), self._shaping)
+        return key_of(
+            entry.spec.name,
+            entry.spec.target,
+            entry.version,
+            source_key(self.component),
+            self._shaping,
+        )
 
     @property
     def _shaping(self) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class TableView(Extractor):
     labels: bool = False
 
     input = "row"
-    location_settings = ("table", "columns")
+    unnamed_settings = ("table", "columns")
 
     def extract(self, source: Mapping[str, Any]) -> Floats:
         return np.atleast_2d(source.get(self.table, ()))

@@ -33,11 +33,11 @@ class Voice:
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> "Voice":
-        vowels = _VOWELS * rng.uniform(0.88, 1.2) * rng.normal(1, 0.04, _VOWELS.shape)
+        vowels = _VOWELS * rng.uniform(0.85, 1.25) * rng.normal(1, 0.09, _VOWELS.shape)
         return cls(rng.uniform(90, 230), vowels, rng.uniform(0.7, 1.1))
 
     def another_day(self, rng: np.random.Generator) -> "Voice":
-        vowels = self.vowels * rng.normal(1, 0.015, _VOWELS.shape)
+        vowels = self.vowels * rng.normal(1, 0.02, _VOWELS.shape)
         return Voice(self.pitch * rng.normal(1, 0.05), vowels, self.dullness + rng.normal(0, 0.04))
 
 

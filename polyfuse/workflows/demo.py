@@ -16,9 +16,9 @@ from polyfuse.workflows.identify import Identification, identify
 from polyfuse.workflows.train import Trained, train
 
 _PAIRS = [
-    "vq:lpc-cepstrum(window=25)",
+    "vq:cepstrum(window=25)",
     "gmm:mel-cepstrum(window=25)",
-    "gmm-ubm:linear-cepstrum(window=25)",
+    "gmm-ubm:lpc-cepstrum(window=25)",
 ]
 _VOICES = 8
 _RECORDINGS = {"train": 8, "tune": 5, "test": 5}
