@@ -73,6 +73,9 @@ class Classifier(Component, ABC):
     #: What the other fitted attributes hold of the training data, in words, for `forget` to say.
     shares: ClassVar[str | None] = None
 
+    #: How many of the last classes are enrolled for one command, and so must sway no other score.
+    guests = 0
+
     def can_enroll(self) -> bool:
         """Say whether this fitted classifier can gain and lose classes."""
         return bool(self.per_class)

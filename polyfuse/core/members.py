@@ -50,7 +50,7 @@ class Member:
                 probabilities[seen] = self._checked(shares, len(seen), "probabilities")
         return probabilities
 
-    def enrolled(self, frames: dict[str, Floats]) -> "Member":
+    def enrolled(self, frames: dict[str, Floats], as_guests: bool = False) -> "Member":
         """Return a copy that has learnt these classes. New ones come after the others."""
         state = self.classifier.state()
         rows = {name: list(state[name]) for name in self.classifier.per_class}
@@ -62,7 +62,9 @@ class Member:
             with self.pair.classifier.blamed():
                 for name, row in self.classifier.fit_class(values, known).items():
                     rows[name][at : at + 1] = [row]
-        return self._with(classes, {name: np.stack(each) for name, each in rows.items()})
+        member = self._with(classes, {name: np.stack(each) for name, each in rows.items()})
+        member.classifier.guests = self.classifier.guests + len(frames) * as_guests
+        return member
 
     def without(self, label: str) -> "Member":
         """Return a copy that holds nothing of one class's own."""

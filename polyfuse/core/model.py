@@ -51,9 +51,9 @@ class Model:
     def opinions(self, scoring: Scoring) -> Opinions:
         return with_rejections(form_opinions(self.members, scoring), self.member_thresholds)
 
-    def llrs(self, scoring: Scoring | Opinions) -> Floats:
+    def llrs(self, scoring: Scoring) -> Floats:
         """Return samples x classes of log-likelihood ratios; NaN where there was no speech."""
-        return self.verifier.llrs(seen_scores(scoring))
+        return scoring.by_clip(self.verifier.llrs)
 
     def stranger_threshold(self, false_accept: float | None = None) -> float:
         """Return the LLR that the best class must exceed for the speaker to count as known."""
@@ -72,21 +72,20 @@ class Model:
         method = self.verifier.normaliser.method
         return members + combiner + ([] if method in CLASS_FREE else [f"{method} normalisation"])
 
-    def enrolled(self, frames: Mapping[str, Mapping[str, Floats]]) -> "Model":
+    def enrolled(
+        self, frames: Mapping[str, Mapping[str, Floats]], as_guests: bool = False
+    ) -> "Model":
         """Return a copy that has learnt more speech, given by class and then by feature name."""
         members = (
-            member.enrolled({label: own[member.pair.feature.name] for label, own in frames.items()})
-            for member in self.members
+            m.enrolled(
+                {label: own[m.pair.feature.name] for label, own in frames.items()}, as_guests
+            )
+            for m in self.members
         )
         return replace(self, members=tuple(members))
 
     def without(self, label: str) -> "Model":
         return replace(self, members=tuple(member.without(label) for member in self.members))
-
-
-def seen_scores(scoring: Scoring | Opinions) -> Floats:
-    """Return the raw scores, with NaN where a member did not see the sample."""
-    return np.where(scoring.evidence[:, :, None] > 0, scoring.scores.astype(np.float64), np.nan)
 
 
 def only_known(winners: Winners, llrs: Floats, threshold: float) -> Winners:

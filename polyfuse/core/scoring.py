@@ -1,11 +1,12 @@
 """The members' raw output, and how a recording's clips add up to one score."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.opinions import Opinions
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,8 @@ class Scoring:
     scores: Floats
     evidence: Ints
     summaries: dict[str, Floats]
+    #: If these are means over clips: the clips' own scoring, each one's sample, and its weight.
+    clips: "tuple[Scoring, Ints, Floats] | None" = None
 
     def __len__(self) -> int:
         return int(self.evidence.shape[1])
@@ -32,11 +35,7 @@ class Scoring:
         )
 
     def pooled(self, owners: Ints, weights: Floats, count: int) -> "Scoring":
-        """Average the clips of each of `count` recordings. `owners` is in order.
-
-        The mean does not drift with a recording's length, so a threshold that holds for one clip
-        holds for any number of them.
-        """
+        """Average the clips of each of `count` recordings. `owners` is in order."""
         if len(owners) == count and (owners == np.arange(count)).all():
             return self
         both = zip(self.scores, self.evidence, strict=True)
@@ -46,7 +45,26 @@ class Scoring:
             name: _means(rows, owners, weights * np.isfinite(rows).any(axis=1), count)
             for name, rows in self.summaries.items()
         }
-        return Scoring(np.nan_to_num(np.stack(scores)), np.stack(evidence), summaries)
+        return Scoring(
+            np.nan_to_num(np.stack(scores)), np.stack(evidence), summaries, (self, owners, weights)
+        )
+
+    def by_clip(self, judge: Callable[[Floats], Floats]) -> Floats:
+        """Turn raw scores (NaN where unseen) into samples x classes, judging each clip alone.
+
+        The mean over clips does not drift with a recording's length, as a judgement of mean
+        scores would. So a threshold that holds for one clip holds for any number of them.
+        """
+        if self.clips is None:
+            return judge(seen_scores(self))
+        scoring, owners, weights = self.clips
+        judged = judge(seen_scores(scoring))
+        return _means(judged, owners, weights * np.isfinite(judged).any(axis=1), len(self))
+
+
+def seen_scores(scoring: Scoring | Opinions) -> Floats:
+    """Return the raw scores, with NaN where a member did not see the sample."""
+    return np.where(scoring.evidence[:, :, None] > 0, scoring.scores.astype(np.float64), np.nan)
 
 
 def _means(rows: Floats, owners: Ints, weights: Floats, count: int) -> Floats:

@@ -68,7 +68,7 @@ def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
         also = "" if ours == theirs else f", as {theirs}"
         raise DataError(
             f"{ours} is also in the {role} data{also}, which would flatter the results. "
-            "Use different recordings."
+            "Leave it out of one."
         )
 
 

@@ -1,8 +1,9 @@
 """Folders of tables: `labels.csv`, and one file for each view, joined by id."""
 
 import hashlib
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -25,20 +26,22 @@ def table_files(folder: Path) -> dict[str, Path]:
     files = [
         f for f in visible(folder) if f.suffix.lower() in TABLE_SUFFIXES and f.name[:2] != "~$"
     ]
-    stems = ["labels" if file.stem.lower() == "labels" else file.stem for file in files]
+    stems = ["labels" if file.stem.lower() == "labels" else _name(file) for file in files]
     require_distinct(folder, "table", stems)
     return dict(zip(stems, files, strict=True))
 
 
 class TableFolder:
-    """Its rows are those of `labels`, or without that file every id in any view."""
+    """Its rows are those of `labels`, and then any other ids in the views."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, wanted: Collection[str] | None = None) -> None:
         self.folder, files = folder, table_files(folder)
         self._labels_file = files.pop("labels", None)
-        self.views = {stem: View.read(file) for stem, file in files.items()}
+        self.views = {s: View.read(f) for s, f in files.items() if wanted is None or s in wanted}
         if not self.views:
-            raise DataError(f"{folder} has no tables of features. Add a file for each view.")
+            needed = listing(sorted(wanted)) if wanted else "features"
+            raise DataError(f"{folder} has no tables of {needed}. Add a file for each view.")
+        self._values: dict[tuple[object, ...], Floats] = {}
 
     def unlabelled(self) -> list[Sample]:
         """Return the rows to identify: all, or the test rows where there are splits."""
@@ -50,7 +53,11 @@ class TableFolder:
 
     def samples(self) -> list[Sample]:
         """Return the labelled rows, each hashed with its id and its content."""
-        labels, splits = self._column("label"), [split.lower() for split in self._column("split")]
+        count = len(self._label_columns["id"])
+        labels, splits = (
+            self._column("label")[:count],
+            [s.lower() for s in self._column("split")[:count]],
+        )
         if "" in labels:
             raise DataError(
                 f"{self._labels_file} has no label for id {self.ids[labels.index('')]}. "
@@ -61,7 +68,7 @@ class TableFolder:
                 f"{self._labels_file} has the split '{min(odd)}'. Use: {listing(SPLITS)}."
             )
         groups = self._column("group" if "group" in self._label_columns else "session")
-        rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=True))
+        rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=False))
         return [
             Sample(
                 self.folder, label, group, split=split, digest=digest, id=name, table=self, row=at
@@ -79,10 +86,19 @@ class TableFolder:
 
     def values(self, feature: TableView) -> Floats:
         """Return rows x the feature's columns; NaN for a row that lacks the view."""
+        key = feature.table, feature.columns, feature.labels
+        if key not in self._values:
+            self._values[key] = self._joined(feature)
+        return self._values[key]
+
+    def _joined(self, feature: TableView) -> Floats:
         if (view := self.views.get(feature.table)) is None:
             return np.full((len(self.ids), len(feature.columns)), np.nan, dtype=np.float32)
         if feature.labels:
-            said = np.array(list(map(_normal, view.labels())))[:, None] == np.array(feature.columns)
+            labels = list(map(_normal, view.labels()))
+            if new := sorted(set(labels) - {"", *feature.columns}):
+                raise DataError(f"{view.file} has labels that training never met: {listing(new)}.")
+            said = np.array(labels)[:, None] == np.array(feature.columns)
             own = np.where(said.any(axis=1, keepdims=True), said, np.nan).astype(np.float32)
         else:
             own = view.numbers(feature.columns)
@@ -90,9 +106,9 @@ class TableFolder:
 
     @cached_property
     def ids(self) -> list[str]:
-        if self._labels_file:
-            return self._label_columns["id"]
         named = dict.fromkeys(name for view in self.views.values() for name in view.ids or ())
+        if self._labels_file:
+            return list(dict.fromkeys([*self._label_columns["id"], *named]))
         if named and any(view.ids is None for view in self.views.values()):
             raise DataError(
                 f"{self.folder} needs a labels.csv, whose ids are the .npy rows' order."
@@ -115,18 +131,26 @@ class TableFolder:
         return columns
 
     def _column(self, name: str) -> list[str]:
-        return list(map(_normal, self._label_columns.get(name, [""] * len(self.ids))))
+        cells = list(map(_normal, self._label_columns.get(name, [])))
+        return cells + [""] * (len(self.ids) - len(cells))
 
     def _places(self, view: View) -> Ints:
         """Return each id's row in a view, or -1."""
+        listed = self._label_columns.get("id", self.ids)
         if view.ids is None:
-            if len(view.cells) != len(self.ids):
-                raise DataError(f"{view.file} has {len(view.cells)} rows for {len(self.ids)} ids.")
-            return np.arange(len(self.ids))
+            if len(view.cells) != len(listed):
+                raise DataError(f"{view.file} has {len(view.cells)} rows for {len(listed)} ids.")
+            return np.append(np.arange(len(listed)), np.full(len(self.ids) - len(listed), -1))
         rows = dict(zip(view.ids, range(len(view.ids)), strict=True))
         places = np.array([rows.get(name, -1) for name in self.ids])
-        if (places < 0).all():
+        if (places[: len(listed)] < 0).all():
             raise DataError(f"{view.file} has none of the ids, such as {self.ids[0]}. Check them.")
+        lacking = {_as_retyped(self.ids[at]): self.ids[at] for at in np.flatnonzero(places < 0)}
+        if twin := lacking and next((n for n in view.ids if _as_retyped(n) in lacking), None):
+            other = lacking[_as_retyped(twin)]
+            raise DataError(
+                f"{view.file} has the id {twin}, and another file {other}. Make them agree."
+            )
         return places
 
     def _digests(self) -> list[str]:
@@ -150,6 +174,16 @@ class TableFolder:
             {s: v[each.row] for s, v in values.items() if not np.isnan(v[each.row, 0])}
             for each in samples
         ]
+
+
+def _name(file: Path) -> str:
+    """Return a stem, less the characters that mean something in a pair."""
+    return re.sub(r'[():"*|]', "_", _normal(file.stem)).strip()
+
+
+def _as_retyped(name: str) -> str:
+    """Return an id as a spreadsheet or pandas might have saved it."""
+    return name.lower().removesuffix(".0").lstrip("0")
 
 
 def _normal(label: str) -> str:

@@ -56,11 +56,8 @@ def read_rows(file: Path, key: str, wanted: Collection[str]) -> list[Row]:
 def read_grid(file: Path, key: str, as_text: bool = False) -> tuple[list[str], Any]:
     """Return a table's column names, and its cells as rows x columns. The header names `key`."""
     if file.suffix.lower() == ".parquet":
-        chosen = (
-            "columns(*)::varchar"
-            if as_text
-            else f"columns(c -> lower(c) = '{key}')::varchar, columns(c -> lower(c) != '{key}')"
-        )
+        ids, others = (f"columns(lambda c: lower(c) {sign} '{key}')" for sign in ("=", "!="))
+        chosen = "columns(*)::varchar" if as_text else f"{ids}::varchar, {others}"
         rows = _fetch(
             file, f"select {chosen} from read_parquet(?, hive_partitioning = false)", names=True
         )

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,8 +39,12 @@ class View:
         view = cls(file, ids, tuple(names[at] for at in kept), cells[:, kept])
         require_distinct(file, "id", ids)
         require_distinct(file, "column", view.columns)
-        if not kept or (len(kept) > 1 and "label" in lower):
-            raise DataError(f"{file} must have an id and features, and no 'label' among them.")
+        if not kept:
+            raise DataError(f"{file} has ids and nothing else. Add features, or remove it.")
+        if len(kept) > 1 and (misplaced := {"label", "group", "session", "split"} & set(lower)):
+            raise DataError(
+                f"{file} has '{min(misplaced)}' among its features. Move it to labels.csv."
+            )
         return view
 
     def is_text(self) -> bool:
@@ -60,43 +63,55 @@ class View:
 
     def numbers(self, columns: Sequence[str]) -> Floats:
         """Return rows x these columns. A row that is empty throughout is NaN."""
-        if (missing := set(columns) - set(self.columns)) or (
-            self.ids is None and columns != self.columns
-        ):
-            lacks = (
-                f"lacks the columns {listing(sorted(missing))}" if missing else "has more columns"
-            )
-            raise DataError(f"{self.file} {lacks}. Give it those that the model was trained on.")
-        places = {name: place for place, name in enumerate(self.columns)}
-        values: Floats = self._numbers[:, [places[name] for name in columns]]
-        bad = ~np.isfinite(values) & ~np.isnan(values).all(axis=1, keepdims=True)
-        for row, column in np.argwhere(bad)[:1]:
-            raise self._fault(row, places[columns[column]], "is empty or not finite. Fill it in")
+        places = self._places(columns)
+        try:
+            exact = self.cells[:, places].astype(np.float64)
+        except (ValueError, TypeError):
+            exact = self._cell_by_cell(places)
+        filled = ~np.isnan(exact).all(axis=1)
+        for row, at in np.argwhere(~(np.abs(exact) < 1e30) & filled[:, None])[:1]:
+            raise self._fault(row, places[at], "is empty or not finite. Fill it in")
+        values: Floats = exact.astype(np.float32)
+        self._require_precision(exact[filled], values[filled], columns)
         return values
 
-    @cached_property
-    def _numbers(self) -> Floats:
-        with np.errstate(over="ignore"):
-            try:
-                return np.asarray(self.cells.astype(np.float32))
-            except (ValueError, TypeError):
-                return self._cell_by_cell()
+    def _places(self, columns: Sequence[str]) -> list[int]:
+        if self.ids is None and len(columns) != len(self.columns):
+            raise DataError(f"{self.file} has {len(self.columns)} columns, not {len(columns)}.")
+        places = {name.lower(): at for at, name in enumerate(self.columns)}
+        places |= {name: at for at, name in enumerate(self.columns)}
+        if missing := [
+            name for name in columns if name not in places and name.lower() not in places
+        ]:
+            raise DataError(f"{self.file} lacks the columns {listing(missing)}. Add them.")
+        return [places[name if name in places else name.lower()] for name in columns]
 
-    def _cell_by_cell(self) -> Floats:
+    def _require_precision(self, exact: Floats, rounded: Floats, columns: Sequence[str]) -> None:
+        """Refuse a column, such as a timestamp, whose variation float32 would erase."""
+        if len(exact) < 30:
+            return
+        spread, error = exact.std(axis=0), np.abs(exact - rounded).mean(axis=0)
+        varies = spread > 1e-12 * np.abs(exact[0])
+        for at in np.flatnonzero(varies & (error > 0.05 * spread))[:1]:
+            raise DataError(
+                f"{self.file}, column {columns[at]}: it varies only past the seventh digit, which "
+                "would be lost. Subtract a constant from it."
+            )
+
+    def _cell_by_cell(self, places: list[int]) -> Floats:
         """Allow for decimal commas and blanks, and name the cell that is no number."""
-        texts = [str(cell or "nan").strip() or "nan" for cell in self.cells.flat]
+        texts = [
+            "nan" if c is None else str(c).strip() or "nan" for c in self.cells[:, places].flat
+        ]
         commas = [at for at, text in enumerate(texts) if "," in text]
-        if commas and all(_THOUSANDS.fullmatch(texts[at]) for at in commas):
-            raise self._fault(
-                *divmod(commas[0], len(self.columns)),
-                "may be thousands or decimals. Use a decimal point",
-            )
         numbers = [_number(text) for text in texts]
-        if None in numbers:
-            raise self._fault(
-                *divmod(numbers.index(None), len(self.columns)), "is not a number. Correct it"
-            )
-        return np.array(numbers, dtype=np.float32).reshape(self.cells.shape)
+        if commas and all(_THOUSANDS.fullmatch(texts[at]) for at in commas):
+            at, cause = commas[0], "may be thousands or decimals. Use a decimal point"
+        elif None in numbers:
+            at, cause = numbers.index(None), "is not a number. Correct it"
+        else:
+            return np.reshape(np.array(numbers), (-1, len(places)))
+        raise self._fault(at // len(places), places[at % len(places)], cause)
 
     def _fault(self, row: int, column: int, cause: str) -> DataError:
         where = f"row {row + 1}" if self.ids is None else f"id {self.ids[row]}"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, exists, func, select, tuple_, update
+from sqlalchemy import Connection, delete, exists, func, or_, select, tuple_, update
 
 from polyfuse.core.errors import StoreError
 from polyfuse.storage import schema
@@ -75,9 +75,18 @@ def _replace(connection: Connection, model_id: int, label: str, data: bytes) -> 
     connection.execute(delete(schema.model_class).filter_by(model_id=model_id, name=label))
     fewer = schema.model.c.classes - 1
     connection.execute(update(schema.model).filter_by(id=model_id).values(classes=fewer))
-    naming = select(schema.turn.c.timeline_id).filter_by(label=label)
-    timelines = delete(schema.timeline).filter_by(model_id=model_id)
-    connection.execute(timelines.where(schema.timeline.c.id.in_(naming)))
+    _drop_timelines(connection, model_id, label)
+
+
+def _drop_timelines(connection: Connection, model_id: int, label: str) -> None:
+    """Drop those that name the speaker, in a turn or in the path, or are of their recordings."""
+    timeline = schema.timeline.c
+    theirs = or_(
+        timeline.id.in_(select(schema.turn.c.timeline_id).filter_by(label=label)),
+        timeline.sample.in_(select(schema.recording.c.path).filter_by(label=label)),
+        func.instr(timeline.sample, label) > 0,
+    )
+    connection.execute(delete(schema.timeline).where(timeline.model_id == model_id, theirs))
 
 
 def _purge_runs(connection: Connection, name: str, label: str) -> None:

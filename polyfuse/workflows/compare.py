@@ -8,17 +8,17 @@ from itertools import product
 
 from msgspec import structs
 
-from polyfuse.core.arrays import Ints
+from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.decision import Winners, with_rejections
 from polyfuse.core.errors import UsageError
 from polyfuse.core.fusion import tune_fusion
 from polyfuse.core.members import form_opinions
-from polyfuse.core.model import seen_scores
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.parts import correspondency_name
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.thresholds import Goal
 from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.tuning import Trials, Tuned, tune_verifier
@@ -149,8 +149,8 @@ def _normalisations(recipe: Recipe) -> Sequence[str]:
 def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[Split]:
     units = lab.units(testing, study.plan.recipe.unit)
     truth = testing.labels(panel.corpus.train.classes)[units.listed().samples]
-    opinions = form_opinions(panel.members, lab.score(panel.members, units))
-    opinions = with_rejections(opinions, panel.thresholds)
+    scoring = lab.score(panel.members, units)
+    opinions = with_rejections(form_opinions(panel.members, scoring), panel.thresholds)
     systems = [
         _System((at,), tuned, tuned.on(Winners.of_member(opinions, at), truth))
         for at, tuned in enumerate(panel.outcomes)
@@ -169,7 +169,7 @@ def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[S
     systems += [each for done in lab.workers.map(_combine, tasks, "Combining") for each in done]
     if _normalisations(study.plan.recipe):
         systems = alone(
-            _with_verification, lab, panel, opinions, systems, stranger_trials(lab, panel)
+            _with_verification, lab, panel, scoring, systems, stranger_trials(lab, panel)
         )
     tested = Split("test", testing, units.listed(), [system.tested for system in systems])
     return [*panel.splits([system.tuned for system in systems]), tested]
@@ -188,27 +188,28 @@ def _combine(
 
 
 def _with_verification(
-    lab: Lab, panel: Panel, test: Opinions, systems: list[_System], strangers: Trials
+    lab: Lab, panel: Panel, test: Scoring, systems: list[_System], strangers: Trials
 ) -> list[_System]:
     """Repeat each system under each normalisation. Its verifier depends only on its members."""
-    known, scores, verified = known_trials(panel), seen_scores(test), []
+    known, verified = known_trials(panel), []
 
     @remembered
     def tuned_for(members: tuple[int, ...], asked: str) -> Tuned:
         can_enroll = all(panel.members[at].classifier.can_enroll() for at in members)
         methods = methods_to_try(
-            asked, len(test.classes), can_enroll, not lab.plan.recipe.closed_set
+            asked, known.scores.shape[2], can_enroll, not lab.plan.recipe.closed_set
         )
         return tune_verifier(known.select(members), strangers.select(members), methods)
 
     for system, asked in product(systems, _normalisations(lab.plan.recipe)):
         tuned = tuned_for(system.members, asked)
-        method, llrs = (
-            tuned.verifier.normaliser.method,
-            tuned.verifier.llrs(scores[list(system.members)]),
-        )
+        method, llrs = tuned.verifier.normaliser.method, _llrs(tuned, test, system.members)
         on_tuning = system.tuned.verified(method, tuned.llrs, Costs())
         verified.append(
             _System(system.members, on_tuning, system.tested.verified(method, llrs, Costs()))
         )
     return verified
+
+
+def _llrs(tuned: Tuned, test: Scoring, members: tuple[int, ...]) -> Floats:
+    return test.by_clip(lambda scores: tuned.verifier.llrs(scores[list(members)]))

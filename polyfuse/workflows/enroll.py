@@ -27,6 +27,7 @@ from polyfuse.storage.runs import Run, Split
 from polyfuse.workflows.bank import FeatureBank
 from polyfuse.workflows.extraction import Extracted, Extraction, stack
 from polyfuse.workflows.likeness import holds_two_voices, sounds_like
+from polyfuse.workflows.listening import require_files
 from polyfuse.workflows.plans import Plan
 from polyfuse.workflows.workers import Workers, alone
 
@@ -63,11 +64,21 @@ def enroll(
     """
     registry, database, workers = Registry(encoder), Store(store), Workers(jobs)
     speaker = _valid_speaker(speaker)
-    dataset = _speech_of(speaker, paths)
+    dataset = None
     while True:
         # If someone else enrols meanwhile, start from their version, so that both are kept.
         with suppress(OutdatedError):
-            enrolled = _enroll(database, registry, workers, name, dataset)
+            stored = load_model(database, name, registry)
+            require_files(stored.model)
+            dataset = dataset or _speech_of(speaker, paths)
+            enrolled = _enroll(
+                database,
+                Plan.of_model(registry, stored.model),
+                workers,
+                stored,
+                dataset,
+                "@" not in name,
+            )
             break
     if enrolled.sounds_like:
         log.warning("This sounds like %s, who is already enrolled.", enrolled.sounds_like)
@@ -79,9 +90,14 @@ def enroll(
 
 
 def _enroll(
-    store: Store, registry: Registry, workers: Workers, name: str, dataset: Dataset
+    store: Store,
+    plan: Plan,
+    workers: Workers,
+    stored: StoredModel,
+    dataset: Dataset,
+    is_newest: bool,
 ) -> Enrolled:
-    stored, [speaker] = load_model(store, name, registry), dataset.classes
+    [speaker] = dataset.classes
     model, origin = stored.model, read_origin(store, stored.ref)
     _require_enrollable(stored, origin, speaker)
     if shared := checks.first_shared(dataset.samples, origin.samples("train")):
@@ -94,11 +110,10 @@ def _enroll(
         dataset
     )
     updated, alike, mixed = alone(_learn, model, speaker, clips)
-    plan = Plan.of_model(registry, model)
     splits = [*origin.splits, Split("train", dataset)]
     settings = plan.settings(command=origin.command, enrolled_into=str(stored.ref))
     run = Run("enroll", updated.classes, splits, settings, plan.packages(), origin.recipe)
-    ref, _ = save_model(store, stored.ref.name, updated, run, None if "@" in name else stored)
+    ref, _ = save_model(store, stored.ref.name, updated, run, stored if is_newest else None)
     seconds = round(sum(each.clip.speech for each in clips), 1)
     return Enrolled(
         ref.name, ref.version, speaker, speaker not in model.classes, seconds, alike, mixed

@@ -8,11 +8,12 @@ import numpy as np
 from polyfuse.core.arrays import Ints
 from polyfuse.core.decision import Winners
 from polyfuse.core.errors import UsageError
-from polyfuse.core.model import Model, only_known, seen_scores
+from polyfuse.core.model import Model, only_known
 from polyfuse.core.opinions import Opinions
 from polyfuse.core.outcomes import STRANGER, Outcome
 from polyfuse.core.parts import correspondency_name
 from polyfuse.core.registry import Registry
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.verifier import valid_rate
 from polyfuse.datasets import checks
@@ -22,7 +23,7 @@ from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model, read_origin
 from polyfuse.storage.queries import Result, read_results
-from polyfuse.storage.runs import Run, Split, save_run
+from polyfuse.storage.runs import Run, Split, UnitList, save_run
 from polyfuse.workflows.corpus import require_new
 from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.plans import Plan, command_line
@@ -109,41 +110,44 @@ class _Judge:
     stranger_threshold: float | None
 
     def splits(self, testing: Dataset, others: Dataset | None, costs: Costs) -> list[Split]:
-        split, opinions = self._heard("test", testing)
-        assert split.units
-        truth = testing.labels(self.model.classes)[split.units.samples]
-        method = self.model.verifier.normaliser.method
-        fused = self._fused(opinions, truth).verified(method, self.model.llrs(opinions), costs)
-        members = self._members(opinions, truth, costs)
+        units, scoring = self._heard(testing)
+        truth = testing.labels(self.model.classes)[units.samples]
+        opinions, method = self.model.opinions(scoring), self.model.verifier.normaliser.method
+        fused = self._fused(scoring, truth).verified(method, self.model.llrs(scoring), costs)
+        members = [
+            self._member(at, scoring, opinions, truth, costs)
+            for at in range(len(opinions.features))
+        ]
         if others is None:
-            return [replace(split, outcomes=[*members, fused])]
-        foreign, opinions = self._heard("strangers", others)
-        let_in = self._fused(opinions, np.full(len(opinions), STRANGER))
+            return [Split("test", testing, units, [*members, fused])]
+        foreign, scoring = self._heard(others)
+        let_in = self._fused(scoring, np.full(len(scoring), STRANGER))
         rate = let_in.rates.substitution
         return [
-            replace(split, outcomes=[*members, replace(fused, false_accept=rate)]),
-            replace(foreign, outcomes=[replace(let_in, false_accept=rate)]),
+            Split("test", testing, units, [*members, replace(fused, false_accept=rate)]),
+            Split("strangers", others, foreign, [replace(let_in, false_accept=rate)]),
         ]
 
-    def _heard(self, role: str, dataset: Dataset) -> tuple[Split, Opinions]:
+    def _heard(self, dataset: Dataset) -> tuple[UnitList, Scoring]:
         self.lab.require_speech(dataset)
         units = self.lab.units(dataset, self.unit)
-        opinions = self.model.opinions(self.lab.score(self.model.members, units))
-        return Split(role, dataset, units.listed()), opinions
+        return units.listed(), self.lab.score(self.model.members, units)
 
-    def _members(self, opinions: Opinions, truth: Ints, costs: Costs) -> list[Outcome]:
-        normaliser, outcomes = self.model.verifier.normaliser, []
-        for at, scores in enumerate(normaliser.apply(seen_scores(opinions))):
-            name, threshold = self.model.members[at].pair.name, self.model.member_thresholds[at]
-            winners = Winners.of_member(opinions, at)
-            outcome = Outcome(name, "member", name, winners, truth, threshold, _NO_OTHERS)
-            outcomes.append(outcome.verified(normaliser.method, scores, costs, calibrated=False))
-        return outcomes
+    def _member(
+        self, at: int, scoring: Scoring, opinions: Opinions, truth: Ints, costs: Costs
+    ) -> Outcome:
+        name, threshold = self.model.members[at].pair.name, self.model.member_thresholds[at]
+        outcome = Outcome(
+            name, "member", name, Winners.of_member(opinions, at), truth, threshold, _NO_OTHERS
+        )
+        normaliser = self.model.verifier.normaliser.of_member(at)
+        scores = scoring.by_clip(lambda raw: normaliser.apply(raw[[at]])[0])
+        return outcome.verified(normaliser.method, scores, costs, calibrated=False)
 
-    def _fused(self, opinions: Opinions, truth: Ints) -> Outcome:
+    def _fused(self, scoring: Scoring, truth: Ints) -> Outcome:
         model = self.model
-        winners = model.fusion.winners(opinions)
+        winners = model.fusion.winners(model.opinions(scoring))
         if self.stranger_threshold is not None:
-            winners = only_known(winners, model.llrs(opinions), self.stranger_threshold)
+            winners = only_known(winners, model.llrs(scoring), self.stranger_threshold)
         system, name = model.fusion.part.name, correspondency_name(m.pair for m in model.members)
         return Outcome(system, "fusion", name, winners, truth, model.threshold, _NO_OTHERS)

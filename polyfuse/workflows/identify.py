@@ -19,6 +19,7 @@ from polyfuse.core.registry import Registry
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.timeline import UNKNOWN, stretches
 from polyfuse.core.verification.verifier import valid_rate
+from polyfuse.core.views import TableView
 from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples
 from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.table_folders import TableFolder
@@ -137,11 +138,13 @@ class _Identifier:
     def rows(self, folder: Path) -> Iterator[Identification]:
         if not folder.is_dir():
             raise DataError(f"This model reads tables. Give their folder, and not {folder}.")
-        table, bank, features = TableFolder(folder), RowBank(), self.model.features
-        if absent := {f.settings.get("table") for f in features} - {None, *table.views}:
-            log.warning(
-                "%s has no table %s; the others decide.", folder, listing(sorted(map(str, absent)))
-            )
+        features, bank = self.model.features, RowBank()
+        named = {str(f.settings["table"]) for f in features if f.component is TableView}
+        table = TableFolder(
+            folder, named if all(f.component is TableView for f in features) else None
+        )
+        if absent := sorted(named - table.views.keys()):
+            log.warning("%s has no table %s; the others decide.", folder, listing(absent))
         samples = table.unlabelled()
         for start in range(0, len(samples), _ROWS_AT_ONCE):
             batch = samples[start : start + _ROWS_AT_ONCE]
@@ -152,7 +155,7 @@ class _Identifier:
     def _decide(self, samples: Sequence[Sample], scoring: Scoring) -> list[Identification]:
         model = self.model
         opinions = model.opinions(scoring)
-        support, llrs = model.fusion.support(opinions), model.llrs(opinions)
+        support, llrs = model.fusion.support(opinions), model.llrs(scoring)
         winners = Winners.of(support, opinions.mean_probabilities(), model.fusion.combiner.strict)
         if self.stranger_threshold is not None:
             winners = only_known(winners, llrs, self.stranger_threshold)

@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from polyfuse.core.arrays import Floats
-from polyfuse.core.model import Model, seen_scores
+from polyfuse.core.model import Model
+from polyfuse.core.scoring import seen_scores
 from polyfuse.workflows.extraction import Extracted
 from polyfuse.workflows.listening import Heard
 from polyfuse.workflows.spot import spot_label, usable_frames
 
+# A warning costs little, so it is given more readily than a name: a false accept rate in percent.
+_DOUBT = 15
 _MOST_CLIPS = 32
 _LEAST_CLIPS_A_VOICE = 3
 # Two groups of clips are two voices if they are this much less alike than each is to itself.
@@ -20,7 +23,7 @@ def sounds_like(model: Model, speaker: str, clips: Sequence[Extracted]) -> str |
     """Return another enrolled speaker whom `identify` would take these clips for."""
     llrs = model.llrs(Heard.of(model, iter(_spread(clips))).whole())[0]
     best = model.classes[np.nan_to_num(llrs, nan=-np.inf).argmax()]
-    return best if best != speaker and llrs.max() > model.stranger_threshold() else None
+    return best if best != speaker and llrs.max() > model.stranger_threshold(_DOUBT) else None
 
 
 def holds_two_voices(model: Model, clips: Sequence[Extracted]) -> bool:
@@ -32,7 +35,8 @@ def _kinship(model: Model, clips: Sequence[Extracted]) -> float:
     usable = [(c, frames) for c in _spread(clips) if (frames := usable_frames(model, [c]))]
     if model.spot_verifier is None or len(usable) < 2 * _LEAST_CLIPS_A_VOICE:
         return 1
-    each_alone = model.enrolled({spot_label(at): frames for at, (_, frames) in enumerate(usable)})
+    guests = {spot_label(at): frames for at, (_, frames) in enumerate(usable)}
+    each_alone = model.enrolled(guests, as_guests=True)
     scoring, known = Heard.of(each_alone, (clip for clip, _ in usable)).scoring, len(model.classes)
     llrs = np.nan_to_num(model.spot_verifier.llrs(seen_scores(scoring), known))
     likeness = (

@@ -51,7 +51,6 @@ def listen(
     model: Model, samples: Sequence[Sample], hop: float | None = None
 ) -> list[Heard | DataError]:
     """Score each sample, or say why it could not be read. With a `hop`, clips overlap."""
-    require_files(model)
     seconds = model.recipe.clip_seconds if hop is None else min(model.recipe.clip_seconds, 4 * hop)
     return Extraction(model.features, seconds, hop).each(
         samples, lambda clips: Heard.of(model, clips)

@@ -102,10 +102,15 @@ def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
 
 def _remainder(dataset: Dataset, samples: Ints, classes: tuple[str, ...]) -> Dataset:
     rest = dataset.take(samples, f"{dataset.source} (less a part held out for tuning)")
-    if lost := sorted(set(classes) - set(rest.classes)):
+    if (lost := sorted(set(classes) - set(rest.classes))) and dataset.is_table:
+        raise DataError(
+            f"{dataset.source} has only one row or group of {listing(lost)}, so none can be held "
+            "out for tuning. Add more, or leave the class out."
+        )
+    if lost:
         raise DataError(
             f"{dataset.source} has too little of {listing(lost)} to hold any out for tuning. "
-            f"Add more, or leave the {dataset.noun} out."
+            f"Add more, or leave the speaker out."
         )
     return rest
 

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Extractor
 from polyfuse.core.frames import Frames
 from polyfuse.core.parts import Part
@@ -17,9 +16,6 @@ from polyfuse.workflows.extraction import checked_frames
 
 class RowBank:
     """Stands in for `FeatureBank`. Each row is one clip, of unit length."""
-
-    def __init__(self) -> None:
-        self._values: dict[tuple[TableFolder, str], Floats] = {}
 
     def clips(self, dataset: Dataset) -> Clips:
         ones = np.ones(len(dataset))
@@ -36,9 +32,7 @@ class RowBank:
             return Frames.stack(
                 [checked_frames(feature, extractor, row).values for row in table.rows(samples)]
             )
-        if (table, feature.name) not in self._values:
-            self._values[table, feature.name] = table.values(extractor)
-        values = self._values[table, feature.name][[sample.row for sample in samples]]
+        values = table.values(extractor)[[sample.row for sample in samples]]
         present = ~np.isnan(values[:, 0])
         stops = present.cumsum()
         return Frames(values[present], stops - present, stops)

@@ -1,6 +1,7 @@
 """Enrols recordings for the length of one command, as VoxCeleb's trial lists need."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError, UsageError, listing
@@ -40,7 +41,7 @@ def enrolled_on_the_spot(
             )
             if frames is not None:
                 new[spot_label(place)] = frames
-        model = alone(model.enrolled, new)
+        model = alone(partial(model.enrolled, as_guests=True), new)
     return model, verifier, places
 
 

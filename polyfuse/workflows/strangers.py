@@ -5,7 +5,7 @@ import numpy as np
 from polyfuse.core.errors import DataError
 from polyfuse.core.fusion import NO_FOLD
 from polyfuse.core.members import Member
-from polyfuse.core.model import seen_scores
+from polyfuse.core.scoring import seen_scores
 from polyfuse.core.verification.normalisation import CLASS_FREE, LEAST_CLASSES, Method
 from polyfuse.core.verification.tuning import Trials
 from polyfuse.datasets.samples import Dataset

@@ -15,7 +15,7 @@ from polyfuse.datasets.samples import Sample
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model
 from polyfuse.storage.timelines import Turn, read_keys, read_turns, save_turns
-from polyfuse.workflows.listening import listen
+from polyfuse.workflows.listening import listen, require_files
 from polyfuse.workflows.workers import Workers
 
 log = logging.getLogger(__name__)
@@ -40,9 +40,10 @@ def timeline(
     Recordings that were done before, and have not changed, are read back from the store.
     """
     workers, rate, database = Workers(jobs), valid_rate(false_accept), Store(store)
-    samples = list(dict.fromkeys(listed_samples(paths)))
     stored = load_model(database, name, Registry(encoder))
     model = stored.model
+    require_files(model)
+    samples = list(dict.fromkeys(listed_samples(paths)))
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else -1e9
     return _stream(database, stored, samples, threshold, workers, fresh)
 

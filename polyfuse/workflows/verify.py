@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from polyfuse.core.errors import DataError, UsageError, listing, suggestion
-from polyfuse.core.model import Model, seen_scores
+from polyfuse.core.model import Model
 from polyfuse.core.registry import Registry
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.core.verification.verifier import CLAIM_RATE, Verifier, valid_rate
@@ -20,7 +20,7 @@ from polyfuse.datasets.trials import read_trials, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model
 from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
-from polyfuse.workflows.listening import MOST_TASKS, listen
+from polyfuse.workflows.listening import MOST_TASKS, listen, require_files
 from polyfuse.workflows.outputs import require_spare_file
 from polyfuse.workflows.spot import enrolled_on_the_spot
 from polyfuse.workflows.workers import Workers
@@ -78,10 +78,13 @@ def verify(
         require_spare_file(scores, [trials, database.path])
     stored = load_model(database, name, Registry(encoder))
     model, verifier = stored.model, stored.model.verifier
+    require_files(model)
     if trials is not None:
         model, verifier, claims = _listed_claims(stored, Path(trials), root, workers)
     else:
         claims = _one_claim(stored, speaker or "", listed_samples(paths or ()))
+    if scores is not None:
+        require_spare_file(scores, {claim.sample.path for claim in claims})
     scorer = _Scorer(model, verifier, len(stored.model.classes))
     found = _decided(
         scorer,
@@ -150,7 +153,7 @@ class _Scorer:
             if isinstance(heard, DataError):
                 found.append(heard)
                 continue
-            llrs = self.verifier.llrs(seen_scores(heard.whole()), self.cohort)[0]
+            llrs = heard.whole().by_clip(lambda scores: self.verifier.llrs(scores, self.cohort))[0]
             found.append({k: float(llrs[k]) for k in classes})
         return found
 

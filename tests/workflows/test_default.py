@@ -132,3 +132,14 @@ def test_enrolling_warns_of_a_known_voice_and_of_two_voices(trained, speech):
     alone = polyfuse.enroll("team@1", "one", first)
     assert (alone.sounds_like, alone.two_voices) == (None, False)
     assert polyfuse.enroll("team@1", "two", [first, second]).two_voices
+
+
+def test_a_long_recordings_llr_is_the_mean_of_its_clips_and_does_not_grow(speech):
+    soundfile.write("long.flac", sound_of(speech / "background" / "1088", 16), 16_000)
+    Path("clips.csv").write_text(
+        "path,start,end\n" + "".join(f"long.flac,{s},{s + 2}\n" for s in range(0, 16, 2))
+    )
+    whole, *clips = (
+        each.score for each in polyfuse.verify("team", "5694", ["long.flac", "clips.csv"])
+    )
+    assert whole == pytest.approx(np.mean(clips), abs=np.std(clips) / 3)

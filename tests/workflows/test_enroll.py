@@ -70,7 +70,7 @@ def test_a_model_that_cannot_change_prints_the_commands_to_retrain(store, voices
 def test_forgetting_leaves_no_byte_of_the_speaker_in_any_version(team, voices):
     polyfuse.enroll("team", "new", newcomer("new", 11)[0])
     polyfuse.evaluate("team", voices / "test", jobs=1)
-    list(polyfuse.timeline("team", voices / "test" / "voice-2" / "1.wav"))
+    list(polyfuse.timeline("team", voices / "test" / "voice-2", false_accept=0.0001))
     members = load_model(Store(), "team", REGISTRY).model.members
     traces = [member.classifier.sums_[1, 3, :4].tobytes() for member in members]
     assert all(trace in team.read_bytes() for trace in traces)

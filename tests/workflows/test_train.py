@@ -39,7 +39,7 @@ def test_a_stored_model_scores_as_it_did_before_saving(voices, monkeypatch):
     np.testing.assert_array_equal(one.scores, other.scores)
     np.testing.assert_array_equal(one.labels, other.labels)
     np.testing.assert_array_equal(before.fusion.support(one), after.fusion.support(other))
-    np.testing.assert_array_equal(before.llrs(one), after.llrs(other))
+    np.testing.assert_array_equal(*(model.llrs(model.score(frames)) for model in (before, after)))
     assert (before.threshold, before.stranger_threshold()) == (
         after.threshold,
         after.stranger_threshold(),

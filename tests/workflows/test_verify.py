@@ -96,7 +96,12 @@ def test_a_bad_list_names_the_fault(team, voices, text, message):
         polyfuse.verify("team", trials="list", root=voices)
 
 
-def test_scores_never_replace_the_list(team):
+def test_scores_never_replace_the_list_or_a_recording(team, own_voices):
+    first, *others = sorted((own_voices / "test" / "voice-1").iterdir())
+    assert (
+        "would replace"
+        in cli("verify", "team", "voice-1", "--scores", first, *others, status=2).stderr
+    )
     assert (
         "would replace"
         in cli("verify", "team", "--trials", kaldi_list(), "--scores", "trials", status=2).stderr

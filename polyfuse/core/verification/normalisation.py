@@ -44,6 +44,9 @@ class Normaliser:
         mean, deviation = _best_moments(impostors, _half if method == "s-norm" else _all, 0)
         return cls(method, {"mean": mean[:, :, 0], "deviation": deviation[:, :, 0]})
 
+    def of_member(self, member: int) -> "Normaliser":
+        return Normaliser(self.method, {name: rows[[member]] for name, rows in self.learnt.items()})
+
     def apply(self, scores: Floats, enrolled: int | None = None) -> Floats:
         """Normalise every score. Only the first `enrolled` classes serve as a cohort."""
         match self.method:

@@ -23,6 +23,7 @@ _TRAINING_FRAMES = 300
 _STEPS = 6
 _FLOOR = 0.01
 _BATCH = 64
+_RIDGE = 0.5
 
 
 @dataclass(kw_only=True)
@@ -39,12 +40,14 @@ class AdaptedMixtures(Classifier):
             log-likelihood ratio of the adapted mixture to the background.
         channel: How much of a pull that all components share is put down to the microphone
             and room, and removed.
+        contrast: With cosine scoring, discount the likeness that other classes explain better.
     """
 
     components: Annotated[int, between(1, 4096)] = 128
     relevance: Annotated[float, between(0.01, 1000)] = 8
     scoring: Literal["cosine", "likelihood"] = "cosine"
     channel: Annotated[float, between(0, 1)] = 0.7
+    contrast: bool = True
 
     uses_background = True
     per_class = ("sums_",)
@@ -61,7 +64,7 @@ class AdaptedMixtures(Classifier):
         start = start_mixture(values[: _START_FRAMES * self.components], self.components, _FLOOR)
         mixture = improve_mixture(start, values, _STEPS, _FLOOR)
         self.background_ = [array.astype(np.float32) for array in mixture]
-        for stale in ("_coefficients", "_classes"):
+        for stale in ("_coefficients", "_classes", "_rivalry"):
             vars(self).pop(stale, None)
         return self.fit_classes(data)
 
@@ -118,6 +121,25 @@ class AdaptedMixtures(Classifier):
         # A short sample meets few components, so a class's length is taken over those alone.
         heard = (counts / (counts + self.relevance) ** 2)[:, :, 0]
         lengths = np.sqrt(heard / heard.mean(axis=1, keepdims=True) @ squares)
-        return np.asarray(
+        cosines: Floats = (
             directions(pulls / (counts + self.relevance)) @ moves / lengths.clip(1e-12)
         )
+        return self._contrasted(cosines) if self.contrast else cosines
+
+    @cached_property
+    def _rivalry(self) -> tuple[Floats, Floats]:
+        """The regularised inverse of the classes' cosines, and their cosines with the guests."""
+        units = directions(self._classes[0].T)
+        own, guests = np.split(units, [len(units) - self.guests])
+        return np.linalg.inv(own @ own.T + _RIDGE * np.eye(len(own))), own @ guests.T
+
+    def _contrasted(self, cosines: Floats) -> Floats:
+        """Return each class's weight in a ridge regression of the sample on the classes.
+
+        A guest gets the weight that it would have if it alone were added.
+        """
+        inverse, likeness = self._rivalry
+        own = cosines[:, : len(inverse)] @ inverse
+        unexplained = 1 + _RIDGE - np.vecdot(likeness, inverse @ likeness, axis=0)
+        guests = (cosines[:, len(inverse) :] - own @ likeness) / unexplained
+        return (1 + _RIDGE) * np.hstack([own, guests])

@@ -20,7 +20,9 @@ def trained(classifier, voices):
     return Member.train(find_pair(REGISTRY, f"{classifier}:lpc"), data)
 
 
-@pytest.mark.parametrize("name", ["gmm-ubm(components=8)", "cosine", "svm-bagging(machines=2)"])
+@pytest.mark.parametrize(
+    "name", ["gmm-ubm(components=8,contrast=false)", "cosine", "svm-bagging(machines=2)"]
+)
 def test_enrolling_equals_training_and_forgetting_undoes_it(name):
     two, three = trained(name, VOICES[:2]), trained(name, VOICES[:3])
     np.testing.assert_allclose(
@@ -71,6 +73,14 @@ def test_a_shift_that_all_components_share_is_put_down_to_the_channel():
         return np.abs(member.scores(shifted) - member.scores(Frames.stack(VOICES[:1]))).max()
 
     assert change(1) < change(0)
+
+
+def test_a_guest_scores_as_if_enrolled_alone_and_sways_nobody():
+    two = trained("gmm-ubm(components=8)", VOICES[:2])
+    found = two.enrolled({"c2": VOICES[2], "twin": VOICES[2][:200]}, as_guests=True).scores(SAMPLES)
+    np.testing.assert_allclose(found[:, :2], two.scores(SAMPLES), atol=1e-5)
+    alone = two.enrolled({"c2": VOICES[2]}).scores(SAMPLES)
+    np.testing.assert_allclose(found[:, 2], alone[:, 2], atol=1e-5)
 
 
 def test_cosine_matches_scipy():
