@@ -146,7 +146,7 @@ class TableFolder:
         if (places[: len(listed)] < 0).all():
             raise DataError(f"{view.file} has none of the ids, such as {self.ids[0]}. Check them.")
         lacking = {_as_retyped(self.ids[at]): self.ids[at] for at in np.flatnonzero(places < 0)}
-        if twin := lacking and next((n for n in view.ids if _as_retyped(n) in lacking), None):
+        if lacking and (twin := next((n for n in view.ids if _as_retyped(n) in lacking), None)):
             other = lacking[_as_retyped(twin)]
             raise DataError(
                 f"{view.file} has the id {twin}, and another file {other}. Make them agree."

@@ -15,7 +15,7 @@ CLAIM_RATE = 1.0
 STRANGER_RATE = 5.0
 
 # Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
-_MARGIN = 2.0
+_MARGIN = 1.5
 _VERY_FEW = 2
 _NEARER = 0.62
 

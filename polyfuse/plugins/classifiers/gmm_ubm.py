@@ -140,6 +140,6 @@ class AdaptedMixtures(Classifier):
         """
         inverse, likeness = self._rivalry
         own = cosines[:, : len(inverse)] @ inverse
-        unexplained = 1 + _RIDGE - np.vecdot(likeness, inverse @ likeness, axis=0)
+        unexplained = 1 + _RIDGE - (likeness * (inverse @ likeness)).sum(axis=0)
         guests = (cosines[:, len(inverse) :] - own @ likeness) / unexplained
-        return (1 + _RIDGE) * np.hstack([own, guests])
+        return np.asarray((1 + _RIDGE) * np.hstack([own, guests]))
