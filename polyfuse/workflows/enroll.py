@@ -7,12 +7,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.members import require_enough_frames
 from polyfuse.core.model import Model
+from polyfuse.core.parts import takes_rows
 from polyfuse.core.registry import Registry
 from polyfuse.datasets import checks
-from polyfuse.datasets.loading import AnyPath, dataset_of, listed_samples, normal_label
+from polyfuse.datasets.loading import (
+    AnyPath,
+    Source,
+    dataset_of,
+    existing_paths,
+    listed_samples,
+    normal_label,
+)
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import (
@@ -25,10 +34,10 @@ from polyfuse.storage.models import (
 )
 from polyfuse.storage.runs import Run, Split
 from polyfuse.workflows.bank import FeatureBank
-from polyfuse.workflows.extraction import Extracted, Extraction, stack
-from polyfuse.workflows.likeness import holds_two_voices, sounds_like
-from polyfuse.workflows.listening import require_files
+from polyfuse.workflows.extraction import Extraction, stack
+from polyfuse.workflows.likeness import doubts
 from polyfuse.workflows.plans import Plan
+from polyfuse.workflows.rows import row_frames
 from polyfuse.workflows.workers import Workers, alone
 
 log = logging.getLogger(__name__)
@@ -69,8 +78,8 @@ def enroll(
         # If someone else enrols meanwhile, start from their version, so that both are kept.
         with suppress(OutdatedError):
             stored = load_model(database, name, registry)
-            require_files(stored.model)
-            dataset = dataset or _speech_of(speaker, paths)
+            is_table = takes_rows(stored.model.features)
+            dataset = dataset or (_rows_of if is_table else _speech_of)(speaker, paths)
             enrolled = _enroll(
                 database,
                 Plan.of_model(registry, stored.model),
@@ -106,10 +115,15 @@ def _enroll(
         )
     store.require_writable()
 
-    clips = FeatureBank(Extraction(model.features, model.recipe.clip_seconds), workers).extracted(
-        dataset
-    )
-    updated, alike, mixed = alone(_learn, model, speaker, clips)
+    if dataset.is_table:
+        clips, frames = [], {f.name: row_frames(dataset.samples, f).values for f in model.features}
+    else:
+        clips = FeatureBank(
+            Extraction(model.features, model.recipe.clip_seconds), workers
+        ).extracted(dataset)
+        frames = {feature.name: stack(feature, clips).values for feature in model.features}
+    updated = alone(_learn, model, speaker, frames)
+    alike, mixed = alone(doubts, model, speaker, clips)
     splits = [*origin.splits, Split("train", dataset)]
     settings = plan.settings(command=origin.command, enrolled_into=str(stored.ref))
     run = Run("enroll", updated.classes, splits, settings, plan.packages(), origin.recipe)
@@ -120,20 +134,25 @@ def _enroll(
     )
 
 
-def _learn(model: Model, speaker: str, clips: list[Extracted]) -> tuple[Model, str | None, bool]:
-    frames = {feature.name: stack(feature, clips).values for feature in model.features}
+def _learn(model: Model, speaker: str, frames: dict[str, Floats]) -> Model:
     for member in model.members:
         count = len(frames[member.pair.feature.name])
-        require_enough_frames(member.pair, {speaker: count}, "these recordings")
+        require_enough_frames(member.pair, {speaker: count}, "what was given")
     rng, most = np.random.default_rng(0), model.recipe.frames_per_class
     capped = {
         n: v if len(v) <= most else rng.choice(v, most, replace=False) for n, v in frames.items()
     }
-    return (
-        model.enrolled({speaker: capped}),
-        sounds_like(model, speaker, clips),
-        holds_two_voices(model, clips),
-    )
+    return model.enrolled({speaker: capped})
+
+
+def _rows_of(label: str, paths: AnyPath | Iterable[AnyPath]) -> Dataset:
+    folder, *more = existing_paths(paths)
+    source = Source(folder)
+    if more or source.table is None:
+        raise UsageError("This model reads tables. Give one folder of them, with its labels.csv.")
+    if not (rows := source.dataset("train").of_classes({label})):
+        raise DataError(f"{folder} has no rows labelled {label}.")
+    return rows
 
 
 def _valid_speaker(speaker: str) -> str:
@@ -160,5 +179,5 @@ def _require_enrollable(stored: StoredModel, origin: Origin, speaker: str) -> No
     if obstacles:
         raise UsageError(
             f"{stored.ref} cannot {what}, because of {listing(obstacles, most=3)}. "
-            f"Add the recordings to its data, and run: {origin.command}"
+            f"Add the new samples to its data, and run: {origin.command}"
         )

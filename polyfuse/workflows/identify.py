@@ -2,9 +2,8 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,20 +18,17 @@ from polyfuse.core.registry import Registry
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.timeline import UNKNOWN, stretches
 from polyfuse.core.verification.verifier import valid_rate
-from polyfuse.core.views import TableView
 from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples
 from polyfuse.datasets.samples import Sample
-from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import load_model
 from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
 from polyfuse.workflows.listening import MOST_TASKS, Heard, listen
-from polyfuse.workflows.rows import RowBank
+from polyfuse.workflows.rows import scored_rows
 from polyfuse.workflows.workers import Workers
 
 log = logging.getLogger(__name__)
 
-_ROWS_AT_ONCE = 20_000
 
 # A voice must last this long, and changes must be this clear, before a recording has several.
 _LEAST_VOICE_SECONDS = 3
@@ -106,7 +102,7 @@ def identify(
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
     identifier = _Identifier(model, threshold, top, explain)
     if takes_rows(model.features):
-        return [each for folder in places for each in identifier.rows(folder)]
+        return [each for batch in scored_rows(model, places) for each in identifier.decide(*batch)]
     any_file = all(feature.component.input == "path" for feature in model.features)
     tasks = [
         (batch,) for batch in in_batches(listed_samples(places, any_file=any_file), MOST_TASKS)
@@ -131,28 +127,11 @@ class _Identifier:
         return [
             Identification(sample.name, reason="unreadable", error=str(heard))
             if isinstance(heard, DataError)
-            else replace(self._decide([sample], heard.whole())[0], voices=self._voices(heard))
+            else replace(self.decide([sample], heard.whole())[0], voices=self._voices(heard))
             for sample, heard in zip(samples, listen(self.model, samples), strict=True)
         ]
 
-    def rows(self, folder: Path) -> Iterator[Identification]:
-        if not folder.is_dir():
-            raise DataError(f"This model reads tables. Give their folder, and not {folder}.")
-        features, bank = self.model.features, RowBank()
-        named = {str(f.settings["table"]) for f in features if f.component is TableView}
-        table = TableFolder(
-            folder, named if all(f.component is TableView for f in features) else None
-        )
-        if absent := sorted(named - table.views.keys()):
-            log.warning("%s has no table %s; the others decide.", folder, listing(absent))
-        samples = table.unlabelled()
-        for start in range(0, len(samples), _ROWS_AT_ONCE):
-            batch = samples[start : start + _ROWS_AT_ONCE]
-            yield from self._decide(
-                batch, self.model.score({f.name: bank.of(batch, f) for f in features})
-            )
-
-    def _decide(self, samples: Sequence[Sample], scoring: Scoring) -> list[Identification]:
+    def decide(self, samples: Sequence[Sample], scoring: Scoring) -> list[Identification]:
         model = self.model
         opinions = model.opinions(scoring)
         support, llrs = model.fusion.support(opinions), model.llrs(scoring)

@@ -19,15 +19,18 @@ _LEAST_CLIPS_A_VOICE = 3
 _TWO_VOICES = 0.2
 
 
-def sounds_like(model: Model, speaker: str, clips: Sequence[Extracted]) -> str | None:
+def doubts(model: Model, speaker: str, clips: Sequence[Extracted]) -> tuple[str | None, bool]:
+    """Return whom else the clips sound like, and whether they hold two voices."""
+    if not clips:
+        return None, False
+    return _sounds_like(model, speaker, clips), _kinship(model, clips) < _TWO_VOICES
+
+
+def _sounds_like(model: Model, speaker: str, clips: Sequence[Extracted]) -> str | None:
     """Return another enrolled speaker whom `identify` would take these clips for."""
     llrs = model.llrs(Heard.of(model, iter(_spread(clips))).whole())[0]
     best = model.classes[np.nan_to_num(llrs, nan=-np.inf).argmax()]
     return best if best != speaker and llrs.max() > model.stranger_threshold(_DOUBT) else None
-
-
-def holds_two_voices(model: Model, clips: Sequence[Extracted]) -> bool:
-    return _kinship(model, clips) < _TWO_VOICES
 
 
 def _kinship(model: Model, clips: Sequence[Extracted]) -> float:

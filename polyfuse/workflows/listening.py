@@ -44,7 +44,7 @@ class Heard:
 
 def require_files(model: Model) -> None:
     if takes_rows(model.features):
-        raise UsageError("This model reads tables, and this command takes recordings.")
+        raise UsageError("This model reads tables, and this takes recordings.")
 
 
 def listen(

@@ -1,17 +1,26 @@
 """Features of table rows, a whole dataset at a time."""
 
-from collections.abc import Sequence
+import logging
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from polyfuse.core.components import Extractor
+from polyfuse.core.errors import DataError, listing
 from polyfuse.core.frames import Frames
+from polyfuse.core.model import Model
 from polyfuse.core.parts import Part
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.views import TableView
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.workflows.bank import Clips
 from polyfuse.workflows.extraction import checked_frames
+
+log = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 20_000
 
 
 class RowBank:
@@ -22,17 +31,39 @@ class RowBank:
         return Clips(np.arange(len(dataset)), ones - 1, ones, ones)
 
     def frames(self, dataset: Dataset, feature: Part[Extractor]) -> Frames:
-        return self.of(dataset.samples, feature)
+        return row_frames(dataset.samples, feature)
 
-    def of(self, samples: Sequence[Sample], feature: Part[Extractor]) -> Frames:
-        """Return a feature of some rows of one folder."""
-        table, extractor = samples[0].table, feature.new()
-        assert isinstance(table, TableFolder)
-        if not isinstance(extractor, TableView):
-            return Frames.stack(
-                [checked_frames(feature, extractor, row).values for row in table.rows(samples)]
-            )
-        values = table.values(extractor)[[sample.row for sample in samples]]
-        present = ~np.isnan(values[:, 0])
-        stops = present.cumsum()
-        return Frames(values[present], stops - present, stops)
+
+def row_frames(samples: Sequence[Sample], feature: Part[Extractor]) -> Frames:
+    """Return a feature of some rows of one folder."""
+    table, extractor = samples[0].table, feature.new()
+    assert isinstance(table, TableFolder)
+    if not isinstance(extractor, TableView):
+        return Frames.stack(
+            [checked_frames(feature, extractor, row).values for row in table.rows(samples)]
+        )
+    values = table.values(extractor)[[sample.row for sample in samples]]
+    present = ~np.isnan(values[:, 0])
+    stops = present.cumsum()
+    return Frames(values[present], stops - present, stops)
+
+
+def open_tables(model: Model, folder: Path) -> TableFolder:
+    """Read the tables that a model needs."""
+    if not folder.is_dir():
+        raise DataError(f"This model reads tables. Give their folder, and not {folder}.")
+    views = [feature for feature in model.features if feature.component is TableView]
+    named = {str(feature.settings["table"]) for feature in views}
+    table = TableFolder(folder, named if len(views) == len(model.features) else None)
+    if absent := sorted(named - table.views.keys()):
+        log.warning("%s has no table %s; the others decide.", folder, listing(absent))
+    return table
+
+
+def scored_rows(model: Model, folders: Iterable[Path]) -> Iterator[tuple[list[Sample], Scoring]]:
+    """Yield the rows of some folders of tables, a batch at a time, with the members' scores."""
+    for folder in folders:
+        samples = open_tables(model, folder).unlabelled()
+        for start in range(0, len(samples), _ROWS_AT_ONCE):
+            batch = samples[start : start + _ROWS_AT_ONCE]
+            yield batch, model.score({f.name: row_frames(batch, f) for f in model.features})

@@ -101,10 +101,10 @@ def train(
     command = command_line(
         "train", data, name=name, reliability=reliability, max_reject=max_reject, **options
     )
-    return store_model(lab, panel, goal, name, recipe_name, command)
+    return _store_model(lab, panel, goal, name, recipe_name, command)
 
 
-def store_model(
+def _store_model(
     lab: Lab, panel: Panel, goal: Goal, name: str, recipe: str, command: str
 ) -> Trained:
     """Fit the plan's combiner and a verifier to a panel, and store the model with its run."""
@@ -114,9 +114,7 @@ def store_model(
         _warn_of_miss(outcome.rates)
     settings = plan.settings(command=command, tuning=panel.method, **asdict(goal))
     splits = panel.splits([*panel.outcomes, outcome])
-    run = Run(
-        command.split()[1], model.classes, splits, settings, plan.packages(), recipe, lab.seed
-    )
+    run = Run("train", model.classes, splits, settings, plan.packages(), recipe, lab.seed)
     ref, number = save_model(store, name, model, run)
     return Trained(name, ref.version, model.classes, panel.method, read_results(store, number))
 

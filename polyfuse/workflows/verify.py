@@ -11,10 +11,11 @@ import numpy as np
 
 from polyfuse.core.errors import DataError, UsageError, listing, suggestion
 from polyfuse.core.model import Model
+from polyfuse.core.parts import takes_rows
 from polyfuse.core.registry import Registry
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.core.verification.verifier import CLAIM_RATE, Verifier, valid_rate
-from polyfuse.datasets.loading import AnyPath, listed_samples, normal_label
+from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples, normal_label
 from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.trials import read_trials, write_scores
 from polyfuse.storage.database import Store
@@ -22,6 +23,7 @@ from polyfuse.storage.models import StoredModel, load_model
 from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
 from polyfuse.workflows.listening import MOST_TASKS, listen, require_files
 from polyfuse.workflows.outputs import require_spare_file
+from polyfuse.workflows.rows import scored_rows
 from polyfuse.workflows.spot import enrolled_on_the_spot
 from polyfuse.workflows.workers import Workers
 
@@ -78,8 +80,11 @@ def verify(
         require_spare_file(scores, [trials, database.path])
     stored = load_model(database, name, Registry(encoder))
     model, verifier = stored.model, stored.model.verifier
-    require_files(model)
+    percent = rate or model.recipe.false_accept or CLAIM_RATE
+    if speaker and takes_rows(model.features):
+        return _reported(_rows(stored, speaker, existing_paths(paths or ()), percent), scores)
     if trials is not None:
+        require_files(model)
         model, verifier, claims = _listed_claims(stored, Path(trials), root, workers)
     else:
         claims = _one_claim(stored, speaker or "", listed_samples(paths or ()))
@@ -89,11 +94,22 @@ def verify(
     found = _decided(
         scorer,
         claims,
-        verifier.claim_threshold(rate or model.recipe.false_accept or CLAIM_RATE),
+        verifier.claim_threshold(percent),
         workers,
     )
-    _report(found, scores)
-    return found
+    return _reported(found, scores)
+
+
+def _rows(
+    stored: StoredModel, label: str, folders: list[Path], percent: float
+) -> list[Verification]:
+    model, claimed = stored.model, _classes(stored, [label])[label]
+    threshold = model.verifier.claim_threshold(percent)
+    return [
+        _answer(_Claim(Verification(label, row.name), row, claimed), {claimed: llr}, threshold)
+        for rows, scoring in scored_rows(model, folders)
+        for row, llr in zip(rows, model.llrs(scoring)[:, claimed].tolist(), strict=True)
+    ]
 
 
 def _one_claim(stored: StoredModel, speaker: str, samples: list[Sample]) -> list[_Claim]:
@@ -181,7 +197,7 @@ def _answer(claim: _Claim, llrs: dict[int, float] | DataError, threshold: float)
     return replace(claim.trial, score=score, accepted=score > threshold)
 
 
-def _report(found: list[Verification], file: AnyPath | None) -> None:
+def _reported(found: list[Verification], file: AnyPath | None) -> list[Verification]:
     scored = [each for each in found if each.score is not None]
     scores = np.array([each.score for each in scored])
     if file is not None:
@@ -194,3 +210,4 @@ def _report(found: list[Verification], file: AnyPath | None) -> None:
         result = detect(scores, np.array([each.target for each in scored]), Costs())
         figures = len(scored), result.eer, result.min_dcf, result.dcf, result.cllr
         log.info("%d trials: EER %.2f%%, minDCF %.3f, DCF %.3f, Cllr %.3f.", *figures)
+    return found

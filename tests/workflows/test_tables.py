@@ -87,7 +87,20 @@ def test_identify_reads_what_the_model_needs_and_nothing_else():
     with pytest.raises(DataError, match="no tables of left _1_, right"):
         answers("train")
     with pytest.raises(UsageError, match="reads tables"):
-        polyfuse.verify("m", "7", "train")
+        polyfuse.timeline("m", "train")
+
+
+def test_a_class_of_rows_can_be_enrolled_and_verified():
+    labels = write_views("train")["labels"]
+    labels[labels.label != "7"].to_csv("train/labels.csv", index=False)
+    polyfuse.train("train", name="m", pairs=["cosine:*"], combiner="logistic")
+    write_views("more", seed=1)
+    assert polyfuse.enroll("m", "7", "more").is_new
+    truth = write_views("new", seed=2)["labels"].set_index("id")["label"]
+    found = polyfuse.verify("m", "7", "new")
+    best = sorted(found, key=lambda each: -each.score)[:25]
+    assert {truth[each.sample] for each in best} == {"7"}
+    assert best[0].accepted
 
 
 def test_a_row_that_lacks_a_view_is_fused_from_the_others():
