@@ -51,7 +51,7 @@ class Ensemble(FrameClassifier):
 
     uses_background = True
     per_class = ("vectors_", "positives_", "negatives_", "biases_", "sigmoids_", "sizes_")
-    shares = "the background speakers' frames"
+    shares = "the background speakers' frames, and the mean of all machines' sigmoids"
 
     @abstractmethod
     def grow(self, values: Floats, train: Train) -> None:
@@ -77,6 +77,7 @@ class Ensemble(FrameClassifier):
         classes = data.by_class()
         rows = in_threads(fit_one, range(len(classes)))
         vars(self).update({name: np.stack([row[name] for row in rows]) for name in self.per_class})
+        self.typical_sigmoid_ = vars(self)["sigmoids_"][vars(self)["sizes_"] > 0].mean(axis=0)
         vars(self).pop("_scorer", None)
         return self
 
@@ -93,7 +94,9 @@ class Ensemble(FrameClassifier):
         sizes = fitted["sizes_"][:, :, None]
         if self.scoring == "distance":
             return np.asarray(np.where(sizes > 0, outputs, -np.inf).max(axis=1).T)
-        logits = outputs * fitted["sigmoids_"][:, :, :1] + fitted["sigmoids_"][:, :, 1:]
+        # A sigmoid from a few hundred frames is too erratic alone, so it meets the mean halfway.
+        sigmoids = (fitted["sigmoids_"] + self.typical_sigmoid_) / 2
+        logits = outputs * sigmoids[:, :, :1] + sigmoids[:, :, 1:]
         with np.errstate(divide="ignore"):
             weights = np.log(sizes / sizes.sum(axis=1, keepdims=True))
         log_sigmoids = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))

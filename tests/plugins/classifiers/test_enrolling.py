@@ -21,7 +21,8 @@ def trained(classifier, voices):
 
 
 @pytest.mark.parametrize(
-    "name", ["gmm-ubm(components=8,contrast=false)", "cosine", "svm-bagging(machines=2)"]
+    "name",
+    ["gmm-ubm(components=8,contrast=false)", "cosine", "svm-bagging(machines=2,scoring=distance)"],
 )
 def test_enrolling_equals_training_and_forgetting_undoes_it(name):
     two, three = trained(name, VOICES[:2]), trained(name, VOICES[:3])

@@ -42,7 +42,8 @@ def test_the_two_scorings_are_eq_8_and_eq_10_to_13():
     ensemble = build("classifier", "svm-bagging(machines=4)").fit(DATA)
     outputs, sample = ensemble.outputs(UNSEEN[1]), Frames.stack([UNSEEN[1]])
     assert ensemble.sizes_.sum(axis=1).tolist() == [400] * 3
-    shares = expit(outputs * ensemble.sigmoids_[:, :, :1] + ensemble.sigmoids_[:, :, 1:])
+    sigmoids = (ensemble.sigmoids_ + ensemble.sigmoids_.mean(axis=(0, 1))) / 2
+    shares = expit(outputs * sigmoids[:, :, :1] + sigmoids[:, :, 1:])
     expected = np.log((shares * ensemble.sizes_[:, :, None] / 400).sum(axis=1)).mean(axis=1)
     np.testing.assert_allclose(ensemble.score(sample)[0], expected, rtol=1e-4)
     assert expected.argmax() == 1
