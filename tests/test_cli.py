@@ -64,6 +64,7 @@ def test_the_store_can_come_from_the_environment(trained_store, monkeypatch):
 def test_a_terminal_gets_progress_bars_and_standard_output_stays_clean(voices):
     terminal, end = pty.openpty()
     command = [COMMAND, "train", voices / "train", "--name", "m", "--format", "csv"]
+    command += ["--pair", "vq:lpc", "--pair", "vq:cepstrum", "--jobs", "1"]
     env = {**os.environ, "TERM": "xterm"}
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=end, env=env) as process:
         shown = b""

@@ -60,6 +60,8 @@ class Extractor(Component, ABC):
 class Classifier(Component, ABC):
     """Scores samples against each class."""
 
+    #: Settings that `fit` never looks at, so that members which differ only in them train once.
+    scoring_settings: ClassVar[tuple[str, ...]] = ()
     #: Whether `TrainingData.background` and `copies` should be filled in.
     uses_background: ClassVar[bool] = False
     #: Whether a class's score depends on the other classes trained with it, given no background.

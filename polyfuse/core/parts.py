@@ -44,13 +44,17 @@ class Part(Generic[C_co]):
     @cached_property
     def key(self) -> str:
         """A hash of everything that shapes this part's behaviour."""
-        entry = self.entry
+        return self.key_without(())
+
+    def key_without(self, ignored: tuple[str, ...]) -> str:
+        """Return that hash, leaving some settings out."""
+        entry, kept = self.entry, {k: v for k, v in self._shaping.items() if k not in ignored}
         return key_of(
             entry.spec.name,
             entry.spec.target,
             entry.version,
             source_key(self.component),
-            self._shaping,
+            kept,
         )
 
     @property

@@ -74,7 +74,8 @@ class Lab:
     ) -> list[Member]:
         """Return a member for each of the plan's pairs."""
         others = {"background": background} if background else {"copies": copies} if copies else {}
-        pairs = {self._training_key(pair, dataset, others): pair for pair in self.plan.pairs}
+        keys = [self._training_key(pair, dataset, others) for pair in self.plan.pairs]
+        pairs = dict(zip(keys, self.plan.pairs, strict=True))
         fitted = self.cache.get(pairs)
         missing = {key: pair for key, pair in pairs.items() if key not in fitted}
         tasks = [(pair, self._training_data(pair, dataset, others)) for pair in missing.values()]
@@ -84,7 +85,7 @@ class Lab:
             self._keep("member", dataset.classes, key, state)
         return [
             Member(pair, restore_fit(pair.classifier, fitted[key]), dataset.classes)
-            for key, pair in pairs.items()
+            for key, pair in zip(keys, self.plan.pairs, strict=True)
         ]
 
     def units(self, dataset: Dataset, kind: str, in_folds: bool = False) -> Units:
@@ -139,7 +140,8 @@ class Lab:
         used = others if pair.classifier.component.uses_background else {}
         data = self._clips_key(dataset), {role: each.fingerprint for role, each in used.items()}
         shared = self.seed, self.plan.recipe.frames_per_class
-        return key_of(pair.classifier.key, pair.feature.key, data, shared)
+        classifier = pair.classifier.key_without(pair.classifier.component.scoring_settings)
+        return key_of(classifier, pair.feature.key, data, shared)
 
     def _training_data(
         self, pair: Pair, dataset: Dataset, others: dict[str, Dataset]

@@ -59,7 +59,9 @@ def test_ten_thresholds_are_kept_and_the_cheapest_is_chosen():
             sum(chosen * (substitution + rejection / 2))
         from thresholds group by result
     """).rows
-    assert [row[:2] for row in rows] == [(10, 1)] * 5
+    # A member that is certain of every sample has fewer distinct thresholds to try.
+    assert sorted(row[0] for row in rows)[1:] == [10] * 4
+    assert [row[1] for row in rows] == [1] * 5
     assert [row[3] for row in rows] == [pytest.approx(row[2]) for row in rows]
 
 

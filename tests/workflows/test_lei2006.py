@@ -22,6 +22,8 @@ def test_the_study_gives_the_papers_tables_and_figure(speech):
     assert sum(line.startswith("svm-") for line in table) == 16
     assert Path("det.svg").read_text().count("best-other: EER") == 4
 
+    trained = cli_json("query", "select count(*) as n from cache where kind = 'member'")
+    assert trained == [{"n": 8}]  # The two scorings share their machines.
     rows = cli_json("results", "--split", "test")
     eers = {(row["system"].partition(":")[0], row["normalisation"]): row["eer"] for row in rows}
     assert eers["svm-bagging(machines=1)", "none"] == eers["svm-boosting(machines=1)", "none"]

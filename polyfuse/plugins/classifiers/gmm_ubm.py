@@ -49,6 +49,7 @@ class AdaptedMixtures(Classifier):
     channel: Annotated[float, between(0, 1)] = 0.7
     contrast: bool = True
 
+    scoring_settings = ("relevance", "scoring", "channel", "contrast")
     uses_background = True
     per_class = ("sums_",)
     extends_classes = True

@@ -49,6 +49,7 @@ class Ensemble(FrameClassifier):
     gamma: Annotated[float, between(1e-6, 100)] | None = None
     cost: Annotated[float, between(1e-3, 1e4)] = 2
 
+    scoring_settings = ("scoring",)
     uses_background = True
     per_class = ("vectors_", "positives_", "negatives_", "biases_", "sigmoids_", "sizes_")
     shares = "the background speakers' frames, and the mean of all machines' sigmoids"
