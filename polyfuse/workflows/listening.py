@@ -1,4 +1,4 @@
-"""Scores recordings with a stored model, a few clips at a time, so that length costs no memory."""
+"""Scores recordings with a stored model, a few clips at a time, keeping only the scores."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

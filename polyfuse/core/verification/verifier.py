@@ -14,6 +14,9 @@ from polyfuse.core.verification.normalisation import Normaliser
 CLAIM_RATE = 1.0
 STRANGER_RATE = 5.0
 
+# Scores normalised at once, since that takes several times their size in memory.
+_BLOCK = 2**17
+
 # Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
 _MARGIN = 1.5
 _VERY_FEW = 2
@@ -42,7 +45,9 @@ class Verifier:
 
     def llrs(self, scores: Floats, enrolled: int | None = None) -> Floats:
         """Return samples x classes, from raw scores that are NaN where unseen."""
-        return self.calibration.llrs(self.normaliser.apply(scores, enrolled))
+        blocks = np.array_split(scores, scores.size // _BLOCK + 1, axis=1)
+        normalised = (self.normaliser.apply(block, enrolled) for block in blocks)
+        return np.concatenate([self.calibration.llrs(block) for block in normalised])
 
     def claim_threshold(self, percent: float) -> float:
         """Return the LLR that so many percent of false claims exceed."""
