@@ -93,7 +93,7 @@ def _restore_verifier(data: dict[str, Any]) -> Verifier:
         Normaliser(**data["normaliser"]),
         Calibration(**data["calibration"]),
         Impostors(**data["impostors"]),
-        data["typical_target"],
+        data["floor"],
     )
 
 

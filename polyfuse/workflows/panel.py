@@ -41,6 +41,12 @@ class Panel:
     def thresholds(self) -> tuple[float, ...]:
         return tuple(outcome.threshold for outcome in self.outcomes)
 
+    @property
+    def same_sessions(self) -> bool:
+        """Whether the tuning opinions are on the very sessions that the members learnt from."""
+        train = self.corpus.train
+        return self.corpus.tune is None and train.sessions().max() < len(train.classes)
+
     def splits(self, outcomes: Sequence[Outcome]) -> list[Split]:
         """Describe the training and tuning for the store."""
         others = [split for split in self.corpus.splits() if split.name != "tune"]

@@ -1,5 +1,7 @@
 """Has the enrolled speakers play strangers, so that thresholds need no recordings of real ones."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from polyfuse.core.errors import DataError
@@ -19,7 +21,7 @@ _GROUPS = 4
 def known_trials(panel: Panel) -> Trials:
     """Return the tuning units that have a fold, as trials against every class."""
     trials = Trials(seen_scores(panel.tuning.opinions), panel.tuning.truth, panel.folds)
-    return trials.take(panel.folds != NO_FOLD)
+    return replace(trials.take(panel.folds != NO_FOLD), same_sessions=panel.same_sessions)
 
 
 def stranger_trials(lab: Lab, panel: Panel) -> Trials:

@@ -1,7 +1,7 @@
 """Fits a verifier to held-out opinions, and measures impostors on output it was not fitted to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from polyfuse.core.verification.verifier import Impostors, Verifier
 # A few weights need no more scores than this from each member, nor a threshold more quantiles.
 _MOST_TRIALS = 60_000
 _MOST_QUANTILES = 10_001
+# How far the floor lies from an impostor's LLR to a true claim's, which is higher when the session
+# is the same. Measured on tuning data.
+_FLOOR_SHARES = {True: 0.62, False: 0.8}
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Trials:
     scores: Floats
     truth: Ints
     folds: Ints
+    #: Whether the samples are from the sessions that the members were trained on.
+    same_sessions: bool = False
 
     @property
     def is_target(self) -> Bools:
@@ -36,7 +41,7 @@ class Trials:
         return Trials(self.scores[:, samples], self.truth[samples], self.folds[samples])
 
     def select(self, members: Sequence[int]) -> "Trials":
-        return Trials(self.scores[list(members)], self.truth, self.folds)
+        return replace(self, scores=self.scores[list(members)])
 
     def as_strangers(self) -> "Trials":
         """Hide each sample's own class."""
@@ -77,7 +82,9 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
             normaliser.apply(strangers.scores[:, held_foreign])
         )
     targets, impostors = _finite(own[known.is_target]), _impostors(foreign, strangers)
-    verifier = Verifier(*_fit(method, known, strangers), impostors, float(np.median(targets)))
+    share, low = _FLOOR_SHARES[known.same_sessions], impostors.trials.mean()
+    floor = float(low + share * (np.median(targets) - low))
+    verifier = Verifier(*_fit(method, known, strangers), impostors, floor)
     return Tuned(verifier, own, cllr(targets, _finite(foreign)))
 
 

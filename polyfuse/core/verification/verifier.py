@@ -20,7 +20,6 @@ _BLOCK = 2**17
 # Measured on tuning data, with 2 to 30 enrolled speakers against background speakers.
 _MARGIN = 1.5
 _VERY_FEW = 2
-_NEARER = 0.62
 
 
 @dataclass(frozen=True)
@@ -40,8 +39,8 @@ class Verifier:
     normaliser: Normaliser
     calibration: Calibration
     impostors: Impostors
-    #: The median held-out LLR of a true claim.
-    typical_target: float
+    #: The lowest threshold allowed when there were only two voices to learn from.
+    floor: float
 
     def llrs(self, scores: Floats, enrolled: int | None = None) -> Floats:
         """Return samples x classes, from raw scores that are NaN where unseen."""
@@ -65,9 +64,7 @@ class Verifier:
         voices, spread = self.impostors.voices, float(self.impostors.trials.std())
         threshold += _MARGIN * spread / max(voices - 1, 1)
         # So few say next to nothing about the tail: ask also for a score nearer a true speaker's.
-        impostor = float(self.impostors.trials.mean())
-        floor = impostor + _NEARER * (self.typical_target - impostor)
-        return max(threshold, floor) if voices <= _VERY_FEW else threshold
+        return max(threshold, self.floor) if voices <= _VERY_FEW else threshold
 
 
 def valid_rate(percent: float | None) -> float | None:
