@@ -10,6 +10,9 @@ from polyfuse.core.arrays import Floats, Ints
 #: The speaker of a stretch that is nobody we know.
 UNKNOWN = -1
 
+# An LLR that every class beats.
+_NEVER = -1e9
+
 
 class Stretch(NamedTuple):
     start: float
@@ -17,16 +20,17 @@ class Stretch(NamedTuple):
     speaker: int
 
 
-def stretches(clips: Floats, llrs: Floats, threshold: float, cost: float) -> list[Stretch]:
+def stretches(clips: Floats, llrs: Floats, threshold: float | None, cost: float) -> list[Stretch]:
     """Find the likeliest run of speakers. `clips` are rows of `Clip`, and may overlap.
 
     A stranger scores `threshold` on every clip, and a change of speaker must gain `cost`, in LLR x
-    seconds. Silence between stretches is left out.
+    seconds. With no threshold, nobody is a stranger. Silence between stretches is left out.
     """
     if not len(clips):
         return []
     starts, ends = _cells(clips)
-    evidence = np.column_stack([np.nan_to_num(llrs), np.full(len(llrs), threshold)])
+    stranger = _NEVER if threshold is None else threshold
+    evidence = np.column_stack([np.nan_to_num(llrs), np.full(len(llrs), stranger)])
     path = _best_path(evidence * (ends - starts).clip(0.01)[:, None], cost)
     speakers = np.where(path == llrs.shape[1], UNKNOWN, path)
     cells = np.flatnonzero(ends > starts)
@@ -35,7 +39,7 @@ def stretches(clips: Floats, llrs: Floats, threshold: float, cost: float) -> lis
     for (speaker, _), run in groupby(
         range(len(cells)), lambda at: (speakers[cells[at]], pauses[at])
     ):
-        first, *_, last = [cells[at] for at in run] * 2
+        first, last = cells[list(run)][[0, -1]]
         found.append(
             Stretch(round(float(starts[first]), 2), round(float(ends[last]), 2), int(speaker))
         )

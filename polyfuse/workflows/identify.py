@@ -4,7 +4,6 @@ import logging
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -167,10 +166,9 @@ class _Identifier:
     def _voices(self, heard: Heard) -> list[str | None]:
         if len(heard.clips) < 3:
             return []
-        floor = -1e9 if self.stranger_threshold is None else self.stranger_threshold
         seconds: Counter[int] = Counter()
         for start, end, speaker in stretches(
-            heard.clips, self.model.llrs(heard.scoring), floor, _SWITCH_COST
+            heard.clips, self.model.llrs(heard.scoring), self.stranger_threshold, _SWITCH_COST
         ):
             seconds[speaker] += round(end - start)
         speakers = [k for k, total in seconds.most_common() if total >= _LEAST_VOICE_SECONDS]
@@ -180,17 +178,21 @@ class _Identifier:
     def _members(self, opinions: Opinions) -> list[MemberOpinion]:
         with self.model.fusion.part.blamed():
             weights = self.model.fusion.combiner.weights(opinions)
-        found = []
-        for at, member in enumerate(self.model.members):
-            best, said = opinions.probabilities[at, 0].argmax(), opinions.labels[at, 0]
-            figures = (
-                float(opinions.scores[at, 0, best]),
-                float(opinions.probabilities[at, 0, best]),
+        return [
+            _opinion(
+                member.pair.name, opinions, at, None if weights is None else float(weights[at, 0])
             )
-            view: tuple[Any, ...] = (
-                (opinions.classes[best], *figures) if opinions.seen[at, 0] else (None,) * 3
-            )
-            label = None if said == REJECTED else opinions.classes[said]
-            weight = None if weights is None else float(weights[at, 0])
-            found.append(MemberOpinion(member.pair.name, label, view[0], view[1], view[2], weight))
-        return found
+            for at, member in enumerate(self.model.members)
+        ]
+
+
+def _opinion(pair: str, opinions: Opinions, member: int, weight: float | None) -> MemberOpinion:
+    """Describe a member's view of the first sample."""
+    if not opinions.seen[member, 0]:
+        return MemberOpinion(pair, None, None, None, None, weight)
+    scores, shares = opinions.scores[member, 0], opinions.probabilities[member, 0]
+    best, said = shares.argmax(), opinions.labels[member, 0]
+    label = None if said == REJECTED else opinions.classes[said]
+    return MemberOpinion(
+        pair, label, opinions.classes[best], float(scores[best]), float(shares[best]), weight
+    )

@@ -44,7 +44,7 @@ def timeline(
     model = stored.model
     require_files(model)
     samples = list(dict.fromkeys(listed_samples(paths)))
-    threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else -1e9
+    threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
     return _stream(database, stored, samples, threshold, workers, fresh)
 
 
@@ -52,7 +52,7 @@ def _stream(
     store: Store,
     stored: StoredModel,
     samples: Sequence[Sample],
-    threshold: float,
+    threshold: float | None,
     workers: Workers,
     fresh: bool,
 ) -> Iterator[Turn]:
@@ -69,7 +69,7 @@ def _stream(
     next(done, None)  # Lets the progress bar finish.
 
 
-def _turns(model: Model, sample: Sample, threshold: float) -> list[Turn]:
+def _turns(model: Model, sample: Sample, threshold: float | None) -> list[Turn]:
     [heard] = listen(model, [sample], _HOP_SECONDS)
     if isinstance(heard, DataError):
         return [Turn(sample.name, None, None, None, "unreadable", str(heard))]
@@ -84,7 +84,7 @@ def _turns(model: Model, sample: Sample, threshold: float) -> list[Turn]:
     return turns or [Turn(sample.name, None, None, None, "no-speech")]
 
 
-def _key(model: Model, sample: Sample, threshold: float) -> str:
+def _key(model: Model, sample: Sample, threshold: float | None) -> str:
     code = [source_key(member.pair.classifier.component) for member in model.members]
     with suppress(OSError, ValueError):  # Reading the file will say what is wrong with it.
         return key_of(file_digest(sample.path), threshold, code, [f.key for f in model.features])
