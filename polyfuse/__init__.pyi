@@ -18,6 +18,7 @@ from .workflows.catalogue import list_settings as list_settings
 from .workflows.compare import compare as compare
 from .workflows.demo import Demo as Demo
 from .workflows.demo import demo as demo
+from .workflows.drafts import Trained as Trained
 from .workflows.enroll import Enrolled as Enrolled
 from .workflows.enroll import enroll as enroll
 from .workflows.evaluate import evaluate as evaluate
@@ -32,7 +33,6 @@ from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
 from .workflows.scaffold import new_plugin as new_plugin
 from .workflows.timeline import timeline as timeline
-from .workflows.train import Trained as Trained
 from .workflows.train import train as train
 from .workflows.verify import Verification as Verification
 from .workflows.verify import verify as verify

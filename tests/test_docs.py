@@ -47,6 +47,7 @@ def test_every_column_of_every_view_is_described(store):
     sections = dict(re.findall(r"### `(\w+)`\n(.*?)(?=\n##)", page("docs/store.md"), re.DOTALL))
     for (view,) in polyfuse.query("select name from sqlite_master where type = 'view'").rows:
         columns = polyfuse.query(f"select * from {view} limit 0").columns
+        columns = [re.sub("_(low|high)$", "", column) for column in columns]
         assert [column for column in columns if f"`{column}`" not in sections[view]] == []
 
 

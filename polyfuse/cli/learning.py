@@ -85,6 +85,7 @@ def train(
     normalisation: Annotated[
         str | None, Option(help="auto, none, cohort, best-other, z-norm, t-norm or s-norm.")
     ] = None,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     seed: o.Seed = 0,
     store: o.Store = o.STORE,

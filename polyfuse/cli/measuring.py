@@ -34,6 +34,7 @@ def evaluate(
     miss_cost: o.MissCost = 1,
     false_accept_cost: o.FalseAcceptCost = 1,
     plot: o.Plot = None,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
@@ -61,6 +62,7 @@ def compare(
         list[str] | None, Option("--normalisation", help="Replaces the recipe's. Repeatable.")
     ] = None,
     plot: o.Plot = None,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     seed: o.Seed = 0,
     store: o.Store = o.STORE,

@@ -42,6 +42,9 @@ Background = Annotated[
 Encoder = Annotated[
     str | None, Option(help="A speaker encoder: an .onnx file, or its name on Hugging Face.")
 ]
+Channel = Annotated[
+    int | None, Option(help="Listen to one channel of each recording: 1 is left, and 2 is right.")
+]
 Paths = Annotated[list[Path], Argument(help="Recordings, folders of them, or manifests.")]
 Plot = Annotated[Path | None, Option(help="Draw DET curves in this .png, .svg or .pdf file.")]
 

@@ -36,10 +36,13 @@ class Winners:
 
     def reasons(self, threshold: float) -> Ints:
         """Return indices into `REASONS`. To be named, a winner needs some support, and enough."""
-        top = self.top.astype(np.float64)
+        top = np.asarray(self.top, dtype=np.float64)
         sure = (top > threshold if self.strict else top >= threshold) & (top > 0)
-        unknown = np.zeros_like(sure) if self.unknown is None else self.unknown
-        return np.select([self.best == REJECTED, unknown, ~sure], [3, 2, 1])
+        reasons = (~sure).astype(np.int8)
+        if self.unknown is not None:
+            reasons[self.unknown] = 2
+        reasons[self.best == REJECTED] = 3
+        return reasons
 
     def accepted(self, threshold: float) -> Bools:
         accepted: Bools = self.reasons(threshold) == 0

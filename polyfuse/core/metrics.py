@@ -30,8 +30,3 @@ def rates(winners: Winners, truth: Ints, threshold: float) -> Rates:
         rejection=100 * (total - named) / total,
         reliability=100 * right / named if named else None,
     )
-
-
-def accuracy(winners: Winners, truth: Ints) -> float:
-    """Return the percentage that is right when nothing is rejected."""
-    return 100 * float((winners.best == truth).mean())

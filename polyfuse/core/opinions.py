@@ -67,6 +67,13 @@ class Opinions:
         arrays = {name: getattr(self, name)[list(members)] for name in _ARRAYS}
         return replace(self, features=features, summaries=summaries, **arrays)
 
+    def hiding(self, member: int) -> "Opinions":
+        """Return the opinions as they would be if one member had seen nothing."""
+        arrays = {name: getattr(self, name).copy() for name in _ARRAYS}
+        for name, values in arrays.items():
+            values[member] = REJECTED if name == "labels" else 0
+        return replace(self, **arrays)
+
 
 @dataclass(frozen=True)
 class TuningData:

@@ -1,13 +1,15 @@
 """What one system decided on labelled samples: the raw material of every reported figure."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats, Ints
-from polyfuse.core.decision import REASONS, Winners
-from polyfuse.core.metrics import Rates, accuracy, rates
+from polyfuse.core.arrays import Bools, Floats, Ints
+from polyfuse.core.decision import Winners
+from polyfuse.core.metrics import Rates, rates
+from polyfuse.core.uncertainty import Estimate, Groups
 from polyfuse.core.verification.detection import Costs, Detection, detect
 
 #: The truth for a sample of none of the classes.
@@ -29,25 +31,33 @@ class Outcome:
     title: str | None = None
     normalisation: str | None = None
     detection: Detection | None = None
-    #: The percentage of strangers who were given a name, if any were tried.
-    false_accept: float | None = None
+    #: Each sample's part in the equal error rate, as `Detection.tally` counts it.
+    trials: Floats | None = None
+    #: The share of strangers who were given a name, if any were tried.
+    false_accept: Estimate | None = None
+    #: For a fusion: its members, and its best classes with each of them left out.
+    members: tuple[str, ...] = ()
+    without: tuple[Ints, ...] = ()
+    #: Whether the combiner was fitted again for those.
+    refitted: bool = False
 
     @property
     def rates(self) -> Rates:
         return rates(self.winners, self.truth, self.threshold)
 
-    @property
-    def accuracy(self) -> float:
-        return accuracy(self.winners, self.truth)
+    @cached_property
+    def right(self) -> Bools:
+        """Whether each sample's best class is its own, named or not."""
+        return np.asarray(self.winners.best == self.truth)
 
     @property
-    def false_reject(self) -> float | None:
-        """The percentage of enrolled speakers' samples that were called unknown."""
-        if self.winners.unknown is None or (self.truth == STRANGER).all():
+    def accuracy(self) -> float:
+        return 100 * float(self.right.mean())
+
+    def eer(self, groups: Groups) -> Estimate | None:
+        if self.detection is None or self.trials is None:
             return None
-        return 100 * float(
-            (self.winners.reasons(self.threshold) == REASONS.index("unknown")).mean()
-        )
+        return self.detection.estimate(self.trials, groups)
 
     def verified(
         self, method: str, scores: Floats, costs: Costs, calibrated: bool = True
@@ -57,13 +67,9 @@ class Outcome:
         if is_target[heard].all() or not is_target[heard].any():
             return self
         detection = detect(scores[heard], is_target[heard], costs, calibrated)
-        return replace(self, normalisation=method, detection=detection)
-
-    def sweep(self) -> list[Rates]:
-        """Return the rates at every threshold that was tried."""
-        thresholds = sorted({*self.candidates.tolist(), self.threshold})
-        return [rates(self.winners, self.truth, threshold) for threshold in thresholds]
+        trials = detection.tally(scores, is_target)
+        return replace(self, normalisation=method, detection=detection, trials=trials)
 
     def on(self, winners: Winners, truth: Ints) -> "Outcome":
         """Return the same system, thresholds unchanged, on other samples."""
-        return replace(self, winners=winners, truth=truth, detection=None)
+        return replace(self, winners=winners, truth=truth, detection=None, without=())

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
-from polyfuse.core.errors import DataError, listing
+from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.keys import file_digest
 from polyfuse.datasets.checks import require_one_label_each
 from polyfuse.datasets.folders import AUDIO_SUFFIXES, files_under, folder_samples
@@ -27,8 +27,8 @@ _MANIFEST_SUFFIXES = (".csv", ".tsv")
 class Source:
     """A folder of files, a manifest, or a folder of tables."""
 
-    def __init__(self, path: AnyPath) -> None:
-        self.path = _existing(path)
+    def __init__(self, path: AnyPath, channel: int | None = None) -> None:
+        self.path, self.channel = _existing(path), channel
         #: Whether a folder's files count whatever they are, and not only if they are audio.
         self.any_file = False
 
@@ -50,7 +50,7 @@ class Source:
     def companion(self, split: str, given: AnyPath | None) -> Dataset | None:
         """Return the data given for a role, else this manifest's own rows for it, if any."""
         if given is not None:
-            other = Source(given)
+            other = Source(given, self.channel)
             other.any_file = self.any_file
             if bool(other.table) != bool(self.table):
                 raise DataError(f"Of {self.path} and {given}, one holds tables and one does not.")
@@ -74,7 +74,7 @@ class Source:
             raise DataError(
                 f"{self.path} holds no recordings. Give a folder of speakers or a manifest."
             )
-        return samples
+        return on_channel(samples, self.channel)
 
 
 def dataset_of(samples: Sequence[Sample], source: str) -> Dataset:
@@ -84,7 +84,7 @@ def dataset_of(samples: Sequence[Sample], source: str) -> Dataset:
     kept: dict[object, Sample] = {}
     copies = []
     for s in sorted(hashed, key=lambda s: (s.label, s.session, s.path.name, s.path, s.start)):
-        if kept.setdefault((s.label, s.digest, s.start, s.end), s) is not s:
+        if kept.setdefault((s.label, s.digest, s.start, s.end, s.channel), s) is not s:
             copies.append(s.name)
     if copies:
         log.warning("Left out, as copies of other recordings: %s.", listing(copies, most=3))
@@ -97,6 +97,7 @@ def listed_samples(
     paths: AnyPath | Iterable[AnyPath],
     splits: Sequence[str] = ("test", "strangers"),
     any_file: bool = False,
+    channel: int | None = None,
 ) -> list[Sample]:
     """Expand recordings, folders and manifests, keeping their order. None needs a label."""
     samples = []
@@ -111,7 +112,16 @@ def listed_samples(
         if not found:
             raise DataError(f"{path} holds no recordings. Give audio files, or a folder of them.")
         samples += found
-    return samples
+    return on_channel(samples, channel)
+
+
+def on_channel(samples: list[Sample], channel: int | None) -> list[Sample]:
+    """Apply --channel to the samples that do not name their own."""
+    if channel is None:
+        return samples
+    if channel < 1:
+        raise UsageError("--channel counts from 1: the left is 1, and the right is 2.")
+    return [replace(sample, channel=sample.channel or int(channel)) for sample in samples]
 
 
 def existing_paths(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:

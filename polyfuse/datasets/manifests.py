@@ -31,7 +31,7 @@ def _sample(row: Row, labelled: bool, has_splits: bool) -> Sample:
     if end is not None and end <= start:
         raise row.fault(f"the end ({end:g}) is not after the start ({start:g}).")
     path = row.file.parent / cells["path"].replace("\\", "/")
-    return Sample(path, _label(row, labelled), cells.get("session", ""), start, end, split)
+    return Sample(path, _label(row, labelled), cells.get("session", ""), start, end, split=split)
 
 
 def _label(row: Row, required: bool) -> str:

@@ -25,6 +25,8 @@ class Sample:
     session: str = ""
     start: float = 0
     end: float | None = None
+    #: The one channel to listen to, counted from 1; by default all of them.
+    channel: int | None = None
     #: The role that a manifest gives the sample, if any.
     split: str = ""
     #: A hash of the file's bytes, once it is in a `Dataset`.
@@ -42,11 +44,11 @@ class Sample:
 
     @property
     def name(self) -> str:
-        """The path, with any bounds in the form of a media fragment: `talk.wav#t=3,8.5`."""
-        if not self.start and self.end is None:
-            return self.file
+        """The path, with any part of it as a media fragment: `talk.wav#t=3,8.5&channel=2`."""
         end = "" if self.end is None else f",{self.end:.10g}"
-        return f"{self.file}#t={self.start:.10g}{end}"
+        parts = [f"t={self.start:.10g}{end}"] if self.start or end else []
+        parts += [f"channel={self.channel}"] if self.channel else []
+        return f"{self.file}#{'&'.join(parts)}" if parts else self.file
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,10 @@ class Dataset:
     def fingerprint(self) -> str:
         """A hash of content, bounds, labels and sessions. Paths play no part."""
         return key_of(
-            [(s.digest, s.start, s.end, s.speed, s.label, s.session) for s in self.samples]
+            [
+                (s.digest, s.start, s.end, s.channel, s.speed, s.label, s.session)
+                for s in self.samples
+            ]
         )
 
     def labels(self, classes: Sequence[str]) -> Ints:
@@ -102,6 +107,16 @@ class Dataset:
         ]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
         return np.array([numbers[key] for key in keys])
+
+    def groups(self, are_voices: bool) -> Ints:
+        """Number what errors go together by: speakers, else sessions or groups, else samples."""
+        if are_voices and len(self.classes) > 1:
+            return self.labels(self.classes)
+        if self.is_table or any(sample.session for sample in self.samples):
+            sessions = self.sessions()
+            if sessions.any():
+                return sessions
+        return np.arange(len(self))
 
     def take(self, samples: Iterable[int], source: str | None = None) -> "Dataset":
         """Return some of the samples."""

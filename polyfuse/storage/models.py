@@ -122,7 +122,8 @@ def _is_current(connection: Connection, stored: StoredModel) -> bool:
 def _dataset(connection: Connection, dataset_id: int, source: str) -> Dataset:
     rows = connection.execute(select(schema.recording).filter_by(dataset_id=dataset_id))
     samples = (
-        Sample(Path(r.path), r.label, r.session, r.start, r.end, digest=r.digest) for r in rows
+        Sample(Path(r.path), r.label, r.session, r.start, r.end, r.channel, digest=r.digest)
+        for r in rows
     )
     return Dataset(source, tuple(samples))
 

@@ -18,7 +18,10 @@ _READING = {
     sqlite3.SQLITE_FUNCTION,
     sqlite3.SQLITE_RECURSIVE,
 }
-_VIEWS = "results, thresholds, decisions, turns, models, classes, members, runs and recordings"
+_VIEWS = (
+    "results, thresholds, decisions, differences, contributions, agreements, candidates, turns, "
+    "models, classes, members, runs and recordings"
+)
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,31 @@ class Result:
     dcf: float | None
     cllr: float | None
     samples: int
+    oracle: float | None
+    rival: str | None
+    gain: float | None
+    verdict: str | None
+    identification_low: float | None
+    identification_high: float | None
+    substitution_low: float | None
+    substitution_high: float | None
+    rejection_low: float | None
+    rejection_high: float | None
+    reliability_low: float | None
+    reliability_high: float | None
+    accuracy_low: float | None
+    accuracy_high: float | None
+    false_accept_low: float | None
+    false_accept_high: float | None
+    false_reject_low: float | None
+    false_reject_high: float | None
+    eer_low: float | None
+    eer_high: float | None
+    oracle_low: float | None
+    oracle_high: float | None
+    gain_low: float | None
+    gain_high: float | None
+    result: int
 
 
 @dataclass(frozen=True)

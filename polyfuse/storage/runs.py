@@ -1,7 +1,7 @@
 """Records a run: its settings, data, metrics and every decision."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import count, repeat
 from typing import Any
@@ -9,7 +9,9 @@ from typing import Any
 from sqlalchemy import Connection, Table
 
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.findings import Finding, Findings, Row
 from polyfuse.core.outcomes import Outcome
+from polyfuse.core.uncertainty import Groups
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage import schema
 from polyfuse.storage.database import Store, driver
@@ -22,16 +24,27 @@ class UnitList:
     kind: str
     samples: Ints
     starts: Floats
+    #: For intervals: each one's speaker, or its group or row in a table.
+    groups: Ints
+
+    def take(self, units: Ints) -> "UnitList":
+        return UnitList(self.kind, self.samples[units], self.starts[units], self.groups[units])
 
 
 @dataclass(frozen=True)
 class Split:
-    """A dataset in its role, with the outcomes on it if it was scored."""
+    """A dataset in its role, with the findings on it if it was scored."""
 
     name: str
     dataset: Dataset
     units: UnitList | None = None
-    outcomes: Sequence[Outcome] = ()
+    findings: Findings | None = None
+
+    @classmethod
+    def scored(
+        cls, name: str, dataset: Dataset, units: UnitList, outcomes: Sequence[Outcome]
+    ) -> "Split":
+        return cls(name, dataset, units, Findings.of(outcomes, Groups(units.groups)))
 
 
 @dataclass(frozen=True)
@@ -43,6 +56,8 @@ class Run:
     packages: Mapping[str, str]
     recipe: str | None = None
     seed: int | None = None
+    #: What a search tried, as rows of the table `candidate`.
+    candidates: Sequence[Row] = ()
 
 
 def now() -> str:
@@ -69,6 +84,8 @@ def write_run(connection: Connection, run: Run, model_id: int | None) -> int:
     _write_rows(connection, schema.label, run_id, run.classes)
     for split in run.splits:
         _write_split(connection, run_id, split)
+    tried = [{"position": at, **each} for at, each in enumerate(run.candidates)]
+    _write_dicts(connection, schema.candidate, tried, run_id=run_id)
     return run_id
 
 
@@ -82,39 +99,56 @@ def _write_split(connection: Connection, run_id: int, split: Split) -> None:
         unit=units.kind if units else None,
     )
     dataset_id = connection.execute(row).lastrowid
-    samples = [(s.file, s.label, s.session, s.digest, s.start, s.end) for s in dataset.samples]
+    samples = [
+        (s.file, s.label, s.session, s.digest, s.start, s.end, s.channel) for s in dataset.samples
+    ]
     _write_rows(connection, schema.recording, dataset_id, *zip(*samples, strict=True))
     if units:
         columns = units.samples.tolist(), units.starts.tolist()
         _write_rows(connection, schema.unit, dataset_id, *columns)
-    for outcome in split.outcomes:
-        _write_outcome(connection, dataset_id, outcome)
+    if split.findings:
+        _write_findings(connection, dataset_id, split.findings)
 
 
-def _write_outcome(connection: Connection, dataset_id: int, outcome: Outcome) -> None:
+def _write_findings(connection: Connection, dataset_id: int, findings: Findings) -> None:
+    ids = [_write_finding(connection, dataset_id, finding) for finding in findings.systems]
+    _write_dicts(connection, schema.agreement, findings.agreements, dataset_id=dataset_id)
+    differences = ((ids[ours], ids[theirs], *rest) for ours, theirs, *rest in findings.differences)
+    _write_tuples(connection, schema.difference, differences)
+
+
+def _write_finding(connection: Connection, dataset_id: int, finding: Finding) -> int:
+    outcome = finding.outcome
     row = {
         "dataset_id": dataset_id,
         "system": outcome.system,
         "kind": outcome.kind,
         "correspondency": outcome.correspondency,
         "title": outcome.title,
-        "accuracy": outcome.accuracy,
         "samples": len(outcome.truth),
         "normalisation": outcome.normalisation,
-        "false_accept": outcome.false_accept,
-        "false_reject": outcome.false_reject,
-        **asdict(outcome.rates),
-        **(vars(outcome.detection) if outcome.detection else {}),
+        **(outcome.detection.figures() if outcome.detection else {}),
+        **finding.figures,
     }
     result_id = connection.execute(schema.result.insert(), row).lastrowid
-    sweep = [{"result_id": result_id, **asdict(rates)} for rates in outcome.sweep()]
-    connection.execute(schema.sweep.insert(), sweep)
+    _write_dicts(connection, schema.sweep, finding.sweep, result_id=result_id)
+    _write_dicts(connection, schema.contribution, finding.contributions, result_id=result_id)
     winners = outcome.winners
     columns = winners.best, winners.top, winners.reasons(outcome.threshold)
     _write_rows(connection, schema.decision, result_id, *(column.tolist() for column in columns))
+    return result_id
+
+
+def _write_dicts(connection: Connection, table: Table, rows: Sequence[Row], **owner: int) -> None:
+    if rows:
+        connection.execute(table.insert(), [row | owner for row in rows])
 
 
 def _write_rows(connection: Connection, table: Table, owner: int, *columns: Iterable[Any]) -> None:
-    """Insert (owner, position, *columns) through the driver: a study has millions of rows."""
-    statement = str(table.insert().compile(connection))
-    driver(connection).executemany(statement, zip(repeat(owner), count(), *columns))
+    """Insert (owner, position, *columns)."""
+    _write_tuples(connection, table, zip(repeat(owner), count(), *columns))
+
+
+def _write_tuples(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
+    """Insert through the driver: a study has millions of rows."""
+    driver(connection).executemany(str(table.insert().compile(connection)), rows)

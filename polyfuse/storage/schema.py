@@ -4,6 +4,7 @@ from typing import Any
 
 from sqlalchemy import (
     JSON,
+    Boolean,
     Column,
     Float,
     ForeignKey,
@@ -16,7 +17,7 @@ from sqlalchemy import (
 )
 
 #: The newest migration.
-REVISION = "0001"
+REVISION = "0002"
 
 metadata = MetaData()
 
@@ -41,8 +42,13 @@ def _optional(kind: Any, *names: str) -> list[Column[Any]]:
     return [Column(name, kind) for name in names]
 
 
+def _figures(*names: str) -> list[Column[Any]]:
+    """Columns for figures, and for the ends of their intervals."""
+    return _optional(Float, *(name + end for name in names for end in ("", "_low", "_high")))
+
+
 def _rates() -> list[Column[Any]]:
-    return _optional(Float, "identification", "substitution", "rejection", "reliability")
+    return _figures("identification", "substitution", "rejection", "reliability")
 
 
 def _chunks(owner: str) -> Table:
@@ -123,6 +129,7 @@ recording = Table(
     *_required(Text, "path", "label", "session", "digest"),
     *_required(Float, "start"),
     Column("end", Float),
+    Column("channel", Integer),
 )
 
 # What was decided on: a recording, or a clip or segment that starts in one.
@@ -142,10 +149,10 @@ result = Table(
     _id(),
     _owner("dataset", nullable=False, index=True),
     *_required(Text, "system", "kind", "correspondency"),
-    *_optional(Text, "title", "normalisation"),
-    *_optional(Float, "threshold", "accuracy", "false_accept", "false_reject"),
+    *_optional(Text, "title", "normalisation", "rival"),
     *_rates(),
-    *_optional(Float, "eer", "min_dcf", "dcf", "cllr"),
+    *_figures("accuracy", "false_accept", "false_reject", "eer", "oracle", "gain"),
+    *_optional(Float, "threshold", "min_dcf", "dcf", "cllr"),
     Column("curve", JSON(none_as_null=True)),
     *_required(Integer, "samples"),
 )
@@ -167,6 +174,48 @@ decision = Table(
     *_required(Float, "support"),
     *_required(Integer, "reason"),
     sqlite_with_rowid=False,
+)
+
+contribution = Table(
+    "contribution",
+    metadata,
+    _owner("result", primary_key=True),
+    Column("member", Text, primary_key=True),
+    *_figures("contribution"),
+    *_required(Boolean, "refitted"),
+)
+
+agreement = Table(
+    "agreement",
+    metadata,
+    _owner("dataset", primary_key=True),
+    Column("member", Text, primary_key=True),
+    Column("other", Text, primary_key=True),
+    *_figures("agreement", "double_fault"),
+)
+
+# Each two results of a dataset, once. They are deleted together, so one foreign key is enough.
+difference = Table(
+    "difference",
+    metadata,
+    _owner("result", primary_key=True),
+    Column("rival_id", Integer, primary_key=True),
+    Column("metric", Text, primary_key=True),
+    *_optional(Float, "difference", "low", "high"),
+    sqlite_with_rowid=False,
+)
+
+# What a search tried.
+candidate = Table(
+    "candidate",
+    metadata,
+    _owner("run", primary_key=True),
+    _position(),
+    *_required(Text, "correspondency", "combiner"),
+    *_required(Integer, "members"),
+    *_figures("error"),
+    *_required(Float, "cost"),
+    *_required(Boolean, "efficient", "chosen"),
 )
 
 timeline = Table(

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 
+from polyfuse.core.findings import Row
 from polyfuse.core.verification.calibration import Calibration
-from polyfuse.core.verification.detection import Detection
 from polyfuse.storage import schema
 from polyfuse.storage.database import Store
 from polyfuse.storage.model_format import FORMAT
@@ -29,7 +29,7 @@ class KeyResults:
     source: str
     fingerprint: str
     trials: int
-    detections: Sequence[Detection]
+    figures: Sequence[Row]
 
 
 def save_fusion(
@@ -52,13 +52,13 @@ def save_fusion(
         dataset = connection.execute(
             schema.dataset.insert(), {"run_id": run_id, "split": "tune", **key}
         )
-        for (system, kind, parts), found in zip(systems, results.detections, strict=True):
+        for (system, kind, parts), found in zip(systems, results.figures, strict=True):
             names = {"system": system, "kind": kind, "correspondency": parts}
             row = {
                 "dataset_id": dataset.lastrowid,
                 "samples": results.trials,
                 **names,
-                **vars(found),
+                **found,
             }
             connection.execute(schema.result.insert(), row)
     return ref, run_id

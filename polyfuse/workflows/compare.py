@@ -4,41 +4,41 @@ import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache as remembered
+from functools import partial
 from itertools import product
 
 from msgspec import structs
 
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.components import Combiner
+from polyfuse.core.contributions import with_contributions
 from polyfuse.core.decision import Winners, with_rejections
 from polyfuse.core.errors import UsageError
-from polyfuse.core.fusion import tune_fusion
+from polyfuse.core.fusion import Fusion, tune_fusion
 from polyfuse.core.members import form_opinions
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.outcomes import Outcome
-from polyfuse.core.parts import correspondency_name
+from polyfuse.core.parts import Part, correspondency_name
 from polyfuse.core.recipe import Recipe
-from polyfuse.core.registry import Registry
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.thresholds import Goal
 from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.tuning import Trials, Tuned, tune_verifier
 from polyfuse.datasets import checks
-from polyfuse.datasets.loading import AnyPath, Source
+from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import Dataset
-from polyfuse.storage.cache import Cache
-from polyfuse.storage.database import Store
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run, Split, save_run
-from polyfuse.workflows.alternatives import every_pair, settled
+from polyfuse.workflows.alternatives import every_pair
 from polyfuse.workflows.corpus import Corpus, require_new
 from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.panel import Panel, build_panel
-from polyfuse.workflows.plans import Plan, as_list, changed_recipe, command_line, valid_seed
+from polyfuse.workflows.plans import Plan, as_list, changed_recipe
 from polyfuse.workflows.plots import draw_run, require_drawable
-from polyfuse.workflows.setup import match_source, recipe_for
+from polyfuse.workflows.setup import Setup
 from polyfuse.workflows.strangers import known_trials, methods_to_try, stranger_trials
 from polyfuse.workflows.study import Correspondency, Study
-from polyfuse.workflows.workers import Workers, alone
+from polyfuse.workflows.workers import alone
 
 log = logging.getLogger(__name__)
 
@@ -64,6 +64,7 @@ def compare(
     combiners: Sequence[str] | None = None,
     normalisations: Sequence[str] | None = None,
     plot: AnyPath | None = None,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     seed: int = 0,
     store: AnyPath | None = None,
@@ -75,42 +76,44 @@ def compare(
     `pairs`, `combiners` and `normalisations` replace the study's. Nothing is chosen by looking at
     `test`, which may be left out only when `data` is a manifest with test rows.
     """
-    registry, seed = Registry(encoder), valid_seed(seed)
-    source = Source(data)
-    recipe_name, chosen = recipe_for(source, registry, recipe, pairs, add_pairs)
-    chosen = _changed_study(chosen, bool(pairs), as_list(combiners), as_list(normalisations))
-    widest = Study.resolve(registry, structs.replace(chosen, pairs=tuple(every_pair(chosen))))
-    match_source(source, widest.plan.features)
+    setup = Setup(
+        data,
+        recipe=recipe,
+        pairs=pairs,
+        add_pairs=add_pairs,
+        tune=tune,
+        background=background,
+        channel=channel,
+        encoder=encoder,
+        seed=seed,
+        store=store,
+        jobs=jobs,
+        fresh=fresh,
+    )
+    combiners, methods = as_list(combiners), as_list(normalisations)
+    setup.recipe = chosen = _changed_study(setup.recipe, bool(pairs), combiners, methods)
+    widest = Study.resolve(setup.registry, structs.replace(chosen, pairs=tuple(every_pair(chosen))))
     if plot is not None:
         require_drawable(plot, has_curves=chosen.study.normalisations != ())
-    cache, workers = Cache(Store(store), fresh), Workers(jobs)
-    corpus, testing = Corpus.load(source, tune, background), source.companion("test", test)
-    testing = _checked(testing, corpus, chosen)
-    cache.store.require_writable()
+    corpus = setup.load(widest.plan)
+    testing = _checked(setup.source.companion("test", test), corpus, chosen)
 
-    study = Study.resolve(registry, settled(registry, chosen, corpus, cache, workers, seed))
-    lab = Lab(study.plan, cache, workers, seed)
+    study, database = Study.resolve(setup.registry, setup.settled(corpus)), setup.cache.store
+    lab, plan = setup.lab(study.plan), study.plan
     lab.require_speech(testing)
     panel = build_panel(lab, corpus)
-    options = {"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs)}
-    options |= {"combiner": as_list(combiners), "normalisation": as_list(normalisations)}
-    paths = {"tune": tune, "test": test, "background": background, "encoder": encoder}
-    command = command_line("compare", data, **paths, **options, seed=seed or None)
-    settings, splits = (
-        study.plan.settings(command=command, tuning=panel.method),
-        _run_study(lab, study, panel, testing),
-    )
-    run = Run(
-        "compare", corpus.train.classes, splits, settings, study.plan.packages(), recipe_name, seed
-    )
-    number = save_run(cache.store, run)
+    command = setup.command("compare", test=test, combiner=combiners, normalisation=methods)
+    settings = plan.settings(command=command, tuning=panel.method)
+    splits, classes = _run_study(lab, study, panel, testing), corpus.train.classes
+    run = Run("compare", classes, splits, settings, plan.packages(), setup.recipe_name, setup.seed)
+    number = save_run(database, run)
     if plot is not None:
-        draw_run(cache.store, number, plot, study.plotted, chosen.normalisation)
+        draw_run(database, number, plot, study.plotted, chosen.normalisation)
     elif study.plotted:
         log.info(
             "Add --plot det.png to draw this study's DET curves. Nothing will be trained again."
         )
-    return read_results(cache.store, number, split="test")
+    return read_results(database, number, split="test")
 
 
 def _changed_study(
@@ -171,20 +174,28 @@ def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[S
         systems = alone(
             _with_verification, lab, panel, scoring, systems, stranger_trials(lab, panel)
         )
-    tested = Split("test", testing, units.listed(), [system.tested for system in systems])
+    tested = Split.scored("test", testing, units.listed(), [system.tested for system in systems])
     return [*panel.splits([system.tuned for system in systems]), tested]
 
 
 def _combine(
     plan: Plan, chosen: Correspondency, tuning: TuningData, folds: Ints, test: Opinions, truth: Ints
 ) -> list[_System]:
-    name = correspondency_name(plan.pairs[member] for member in chosen.members)
-    systems = []
+    pairs, systems = [plan.pairs[member] for member in chosen.members], []
+    name, goal = correspondency_name(pairs), Goal(plan.recipe.rejection_cost)
     for part in plan.combiners_for(tuning, folds):
-        fusion, tuned = tune_fusion(part, name, tuning, folds, Goal(plan.recipe.rejection_cost))
-        tuned = replace(tuned, title=chosen.title)
-        systems.append(_System(tuple(chosen.members), tuned, tuned.on(fusion.winners(test), truth)))
+        fusion, tuned = tune_fusion(part, name, tuning, folds, goal)
+        tuned = replace(tuned, title=chosen.title, members=tuple(pair.name for pair in pairs))
+        refit = partial(_refitted, part, tuning, test) if chosen.is_own else None
+        tested = with_contributions(tuned.on(fusion.winners(test), truth), fusion, test, refit)
+        systems.append(_System(tuple(chosen.members), tuned, tested))
     return systems
+
+
+def _refitted(
+    part: Part[Combiner], tuning: TuningData, test: Opinions, members: Sequence[int]
+) -> Winners:
+    return Fusion.fit(part, tuning.select(members)).winners(test.select(members))
 
 
 def _with_verification(

@@ -11,9 +11,10 @@ from polyfuse.datasets.digits import write_digits
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.synthetic import Voice, write_session
 from polyfuse.storage.queries import Result
+from polyfuse.workflows.drafts import Trained
 from polyfuse.workflows.evaluate import evaluate
 from polyfuse.workflows.identify import Identification, identify
-from polyfuse.workflows.train import Trained, train
+from polyfuse.workflows.train import train
 
 _PAIRS = [
     "vq:cepstrum(window=25)",

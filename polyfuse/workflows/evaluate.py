@@ -6,6 +6,7 @@ from typing import Literal
 import numpy as np
 
 from polyfuse.core.arrays import Ints
+from polyfuse.core.contributions import with_contributions
 from polyfuse.core.decision import Winners
 from polyfuse.core.errors import UsageError
 from polyfuse.core.model import Model, only_known
@@ -14,6 +15,7 @@ from polyfuse.core.outcomes import STRANGER, Outcome
 from polyfuse.core.parts import correspondency_name
 from polyfuse.core.registry import Registry
 from polyfuse.core.scoring import Scoring
+from polyfuse.core.uncertainty import Groups
 from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.verifier import valid_rate
 from polyfuse.datasets import checks
@@ -25,10 +27,10 @@ from polyfuse.storage.models import StoredModel, load_model, read_origin
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run, Split, UnitList, save_run
 from polyfuse.workflows.corpus import require_new
+from polyfuse.workflows.fitting import match_source
 from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.plans import Plan, command_line
 from polyfuse.workflows.plots import draw_run, require_drawable
-from polyfuse.workflows.setup import match_source
 from polyfuse.workflows.workers import Workers
 
 _NO_OTHERS = np.zeros(0)
@@ -46,6 +48,7 @@ def evaluate(
     miss_cost: float = 1,
     false_accept_cost: float = 1,
     plot: AnyPath | None = None,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -60,7 +63,7 @@ def evaluate(
     registry, database, workers = Registry(encoder), Store(store), Workers(jobs)
     if plot is not None:
         require_drawable(plot)
-    stored, source = load_model(database, name, registry), Source(data)
+    stored, source = load_model(database, name, registry), Source(data, channel)
     model, rate = stored.model, valid_rate(false_accept)
     match_source(source, model.features)
     if unit not in (None, "recording", "clip", model.recipe.unit):
@@ -75,7 +78,13 @@ def evaluate(
         lab, model, unit or model.recipe.unit, model.stranger_threshold(rate) if is_open else None
     )
     command = command_line(
-        "evaluate", stored.ref, data, strangers=strangers, unit=unit, false_accept=rate
+        "evaluate",
+        stored.ref,
+        data,
+        strangers=strangers,
+        unit=unit,
+        false_accept=rate,
+        channel=channel,
     )
     settings = lab.plan.settings(command=command + " --closed-set" * closed_set, **asdict(costs))
     run = Run(
@@ -114,18 +123,20 @@ class _Judge:
         truth = testing.labels(self.model.classes)[units.samples]
         opinions, method = self.model.opinions(scoring), self.model.verifier.normaliser.method
         fused = self._fused(scoring, truth).verified(method, self.model.llrs(scoring), costs)
+        fused = replace(fused, members=tuple(member.pair.name for member in self.model.members))
+        fused = with_contributions(fused, self.model.fusion, opinions)
         members = [
             self._member(at, scoring, opinions, truth, costs)
             for at in range(len(opinions.features))
         ]
         if others is None:
-            return [Split("test", testing, units, [*members, fused])]
+            return [Split.scored("test", testing, units, [*members, fused])]
         foreign, scoring = self._heard(others)
         let_in = self._fused(scoring, np.full(len(scoring), STRANGER))
-        rate = let_in.rates.substitution
+        rate = Groups(foreign.groups).share(let_in.winners.accepted(let_in.threshold))
         return [
-            Split("test", testing, units, [*members, replace(fused, false_accept=rate)]),
-            Split("strangers", others, foreign, [replace(let_in, false_accept=rate)]),
+            Split.scored("test", testing, units, [*members, replace(fused, false_accept=rate)]),
+            Split.scored("strangers", others, foreign, [replace(let_in, false_accept=rate)]),
         ]
 
     def _heard(self, dataset: Dataset) -> tuple[UnitList, Scoring]:

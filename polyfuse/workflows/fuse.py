@@ -10,7 +10,9 @@ import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats
 from polyfuse.core.errors import UsageError
+from polyfuse.core.findings import Row, with_interval
 from polyfuse.core.keys import file_digest
+from polyfuse.core.uncertainty import Groups
 from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.datasets.loading import AnyPath
@@ -104,15 +106,24 @@ def _fit(
     )
     store.require_writable()
     fusion = ScoreFusion([as_text(each) for each in files], Calibration.fit(scores, is_target))
-    detections = [detect(row, is_target, costs, calibrated=False) for row in scores]
-    detections.append(detect(_out_of_fold(scores, is_target), is_target, costs))
+    speakers = Groups(np.array([speaker for speaker, _ in key.trials]))
+    figures = [_figures(row, is_target, speakers, costs, calibrated=False) for row in scores]
+    figures.append(_figures(_out_of_fold(scores, is_target), is_target, speakers, costs))
     settings = {"command": command_line("fuse", *files, key=file, name=name), **asdict(costs)}
     run = Run(
         "fuse", (), (), settings, {each: metadata.version(each) for each in ("polyfuse", "numpy")}
     )
-    results = KeyResults(as_text(file), file_digest(file), len(is_target), detections)
+    results = KeyResults(as_text(file), file_digest(file), len(is_target), figures)
     ref, number = save_fusion(store, name, fusion, run, results)
     return ref, fusion, read_results(store, number)
+
+
+def _figures(
+    scores: Floats, is_target: Bools, speakers: Groups, costs: Costs, calibrated: bool = True
+) -> Row:
+    found = detect(scores, is_target, costs, calibrated)
+    eer = found.estimate(found.tally(scores[:, None], is_target[:, None]), speakers)
+    return found.figures() | with_interval("eer", eer.percentages())
 
 
 def _out_of_fold(scores: Floats, is_target: Bools) -> Floats:

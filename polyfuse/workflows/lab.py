@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import islice
 from typing import Any
@@ -48,6 +49,12 @@ class Lab:
         self._clips: dict[str, Clips] = {}
         self._unsaved: list[Dataset] = []
 
+    def narrowed(self, plan: Plan) -> "Lab":
+        """Return a lab for some of this plan's pairs, which extracts nothing a second time."""
+        lab = copy(self)
+        lab.plan = plan
+        return lab
+
     def clips(self, dataset: Dataset) -> Clips:
         """Say where a dataset's speech is."""
         key = self._clips_key(dataset)
@@ -92,9 +99,8 @@ class Lab:
         """Cut a dataset into recordings, clips or the recipe's segments."""
         segments, feature = self.plan.recipe.segments, self.plan.segment_feature
         if not (kind == "segment" and segments and feature and isinstance(self.bank, FeatureBank)):
-            return ClipUnits(
-                dataset, self._clips_key(dataset), self.clips(dataset), kind == "recording"
-            )
+            key, clips = self._clips_key(dataset), self.clips(dataset)
+            return ClipUnits(dataset, key, clips, kind == "recording", self.plan.hears_voices)
         shape = segments.frames, _SEGMENT_FOLDS if in_folds else 1
         key = key_of("segments", self._clips_key(dataset), feature.key, shape)
         if (bounds := self.cache.get([key]).get(key)) is None:

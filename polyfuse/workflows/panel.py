@@ -1,7 +1,7 @@
 """Trains the members, and gathers their opinions on data that they did not learn from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -47,10 +47,15 @@ class Panel:
         train = self.corpus.train
         return self.corpus.tune is None and train.sessions().max() < len(train.classes)
 
+    def select(self, members: Sequence[int]) -> "Panel":
+        """Return the panel of some of the members."""
+        kept, outcomes = [self.members[at] for at in members], [self.outcomes[at] for at in members]
+        return replace(self, members=kept, outcomes=outcomes, tuning=self.tuning.select(members))
+
     def splits(self, outcomes: Sequence[Outcome]) -> list[Split]:
         """Describe the training and tuning for the store."""
         others = [split for split in self.corpus.splits() if split.name != "tune"]
-        return [*others, Split("tune", self.tuned_on, self.units, outcomes)]
+        return [*others, Split.scored("tune", self.tuned_on, self.units, outcomes)]
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,8 @@ def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
             (lab.score(members, units), np.flatnonzero(held)[listed.samples], listed.starts)
         )
     scorings, samples, starts = zip(*rounds, strict=True)
-    listed = UnitList(listed.kind, np.concatenate(samples), np.concatenate(starts))
+    owners, groups = np.concatenate(samples), dataset.groups(lab.plan.hears_voices)
+    listed = UnitList(listed.kind, owners, np.concatenate(starts), groups[owners])
     method = f"out of fold ({len(rounds)} folds, {folds}), then trained on everything"
     return _HeldOut(dataset, Scoring.join(scorings), listed, folds.numbers[listed.samples], method)
 
@@ -137,7 +143,7 @@ def _panel(lab: Lab, members: list[Member], corpus: Corpus, held_out: _HeldOut) 
     ]
     opinions = with_rejections(opinions, [outcome.threshold for outcome in outcomes])
     tuning = TuningData(opinions, truth[units.samples], groups[units.samples], lab.seed).take(heard)
-    listed = UnitList(units.kind, units.samples[judged], units.starts[judged])
+    listed = units.take(judged)
     return Panel(
         members, outcomes, tuning, held_out.folds[heard], held_out.method, corpus, dataset, listed
     )

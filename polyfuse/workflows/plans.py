@@ -66,6 +66,10 @@ class Plan:
         return [*features, extra] if extra and is_new else features
 
     @property
+    def hears_voices(self) -> bool:
+        return any(feature.component.input == "audio" for feature in self.features)
+
+    @property
     def uses_summaries(self) -> bool:
         return bool(self.chooser) or any(part.component.uses_summaries for part in self.combiners)
 

@@ -1,67 +1,68 @@
-"""Fits a recipe to the kind of data that it is given: recordings, other files or tables."""
+"""The steps that `train`, `compare` and `search` all start with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import replace
-
-from polyfuse.core.components import Extractor
-from polyfuse.core.errors import UsageError, listing
-from polyfuse.core.parts import Part, find_part
-from polyfuse.core.recipe import Recipe, load_recipe
+from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
-from polyfuse.core.syntax import parse_pair
 from polyfuse.datasets.loading import AnyPath, Source
-from polyfuse.datasets.table_folders import TableFolder
-from polyfuse.workflows.plans import changed_recipe
+from polyfuse.storage.cache import Cache
+from polyfuse.storage.database import Store
+from polyfuse.workflows.alternatives import settled
+from polyfuse.workflows.corpus import Corpus
+from polyfuse.workflows.fitting import match_source, recipe_for
+from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.plans import Plan, as_list, command_line, valid_seed
+from polyfuse.workflows.workers import Workers
 
 
-def recipe_for(
-    source: Source,
-    registry: Registry,
-    name: AnyPath | None,
-    pairs: Sequence[str] | None,
-    more: Sequence[str] | None,
-    **changes: Any,
-) -> tuple[str, Recipe]:
-    """Return the recipe's name, and the recipe with the user's changes."""
-    name = name or ("tables" if source.table else "default")
-    recipe = changed_recipe(load_recipe(registry, name), pairs, more, **changes)
-    if source.table is None:
-        return str(name), recipe
-    registry.views = source.table
-    expanded = tuple(
-        pair for text in recipe.pairs for pair in _on_every_view(registry, source.table, text)
-    )
-    # A row is no voice: nothing says what someone else's would look like.
-    return str(name), replace(
-        recipe, pairs=expanded, closed_set=True, segments=None, clip_seconds=60, speeds=()
-    )
+class Setup:
+    """A run's options. Whatever is wrong with them fails here, before any data is read."""
 
-
-def match_source(source: Source, features: Iterable[Part[Extractor]]) -> None:
-    """Refuse features that cannot read the data, and let those of any file see every file."""
-    inputs = {feature.name: feature.component.input for feature in features}
-    if wrong := [name for name, kind in inputs.items() if (kind == "row") != bool(source.table)]:
-        has, needs = ("tables", "files") if source.table else ("files", "a folder of tables")
-        raise UsageError(
-            f"{source.path} holds {has}, and these need {needs}: {listing(wrong, most=3)}."
+    def __init__(
+        self,
+        data: AnyPath,
+        *,
+        recipe: AnyPath | None,
+        pairs: Sequence[str] | None,
+        add_pairs: Sequence[str] | None,
+        tune: AnyPath | None,
+        background: AnyPath | None,
+        channel: int | None,
+        encoder: AnyPath | None,
+        seed: int,
+        store: AnyPath | None,
+        jobs: int | None,
+        fresh: bool,
+        **changes: Any,
+    ) -> None:
+        """`changes` replace the recipe's keys, unless they are None."""
+        self.registry, self.seed = Registry(encoder), valid_seed(seed)
+        self.source, self._tune, self._background = Source(data, channel), tune, background
+        self.recipe_name, self.recipe = recipe_for(
+            self.source, self.registry, recipe, pairs, add_pairs, **changes
         )
-    source.any_file = "audio" not in inputs.values()
+        self.cache, self.workers = Cache(Store(store), fresh), Workers(jobs)
+        self._typed = {
+            **{"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs)},
+            **{**changes, "tune": tune, "background": background},
+            **{"channel": channel, "encoder": encoder, "seed": seed or None},
+        }
 
+    def load(self, widest: Plan) -> Corpus:
+        """Read and check the data, given a plan with every pair that may be trained."""
+        match_source(self.source, widest.features)
+        corpus = Corpus.load(self.source, self._tune, self._background)
+        self.cache.store.require_writable()
+        return corpus
 
-def _on_every_view(registry: Registry, table: TableFolder, text: str) -> list[str]:
-    classifier, feature = parse_pair(text)
-    if feature.name != "*":
-        return [text]
-    reads_labels = (
-        "|" not in text and find_part(registry, "classifier", classifier).new().reads_labels()
-    )
-    suits = {
-        n: view.is_narrow if reads_labels else not view.is_text() for n, view in table.views.items()
-    }
-    if not any(suits.values()):
-        raise UsageError(
-            f"No table in {table.folder} suits {text}. For labels, use scores(kind=label):*."
-        )
-    return [f"{classifier}:{name}" for name in suits if suits[name]]
+    def settled(self, corpus: Corpus) -> Recipe:
+        """Return the recipe, with each `a|b` settled on the tuning data."""
+        return settled(self.registry, self.recipe, corpus, self.cache, self.workers, self.seed)
+
+    def lab(self, plan: Plan) -> Lab:
+        return Lab(plan, self.cache, self.workers, self.seed)
+
+    def command(self, kind: str, **options: Any) -> str:
+        """Write the command that repeats the run."""
+        return command_line(kind, self.source.path, **options, **self._typed)

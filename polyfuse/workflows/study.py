@@ -17,6 +17,8 @@ class Correspondency:
 
     title: str
     members: list[int]
+    #: Whether the recipe or the user named these very pairs.
+    is_own: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Study:
             *(Correspondency(f"{name} on every feature", m) for name, m in by_classifier.items()),
             *(Correspondency(f"Every classifier on {name}", m) for name, m in by_feature.items()),
         ]
-        own = Correspondency("The chosen pairs", self.own)
+        own = Correspondency("The chosen pairs", self.own, is_own=True)
         return [own, *(each for each in derived if len(each.members) > 1)]
 
     def _grouped(self, key: Callable[[Pair], str]) -> dict[str, list[int]]:

@@ -28,14 +28,15 @@ class ClipUnits:
     key: str
     clips: Clips
     whole: bool
+    are_voices: bool
 
     def listed(self) -> UnitList:
+        groups, owners = self.dataset.groups(self.are_voices), self.clips.owners
         if not self.whole:
-            return UnitList("clip", self.clips.owners, self.clips.starts.round(3))
+            return UnitList("clip", owners, self.clips.starts.round(3), groups[owners])
         starts = np.array([sample.start for sample in self.dataset.samples])
-        return UnitList(
-            "row" if self.dataset.is_table else "recording", np.arange(len(self.dataset)), starts
-        )
+        kind = "row" if self.dataset.is_table else "recording"
+        return UnitList(kind, np.arange(len(self.dataset)), starts, groups)
 
     def folds(self, count: int) -> Ints:
         speech = self.clips.speech_of(len(self.dataset))
@@ -62,8 +63,9 @@ class SegmentUnits:
     halves: Ints
 
     def listed(self) -> UnitList:
-        samples, starts = np.divmod(self.since, SPACING)
-        return UnitList("segment", samples.astype(np.int64), starts.round(3))
+        samples = (self.since // SPACING).astype(np.int64)
+        groups = self.dataset.groups(are_voices=True)[samples]
+        return UnitList("segment", samples, (self.since % SPACING).round(3), groups)
 
     def folds(self, count: int) -> Ints:
         return self.halves

@@ -5,7 +5,7 @@ from polyfuse import UsageError
 from polyfuse.core import REJECTED
 from polyfuse.core.decision import Winners, ranking
 from polyfuse.core.fusion import NO_FOLD, Fusion, out_of_fold
-from polyfuse.core.metrics import Rates, accuracy, rates
+from polyfuse.core.metrics import Rates, rates
 from polyfuse.core.parts import find_part
 from polyfuse.core.thresholds import Goal, candidate_thresholds
 from tests.helpers import REGISTRY, opinions_saying, tuning_data
@@ -27,7 +27,6 @@ def test_ties_go_by_probability_and_nothing_is_named_without_support():
 def test_rates_by_worked_example():
     assert rates(WINNERS, TRUTH, 0.3) == Rates(0.3, 70, 10, 20, 87.5)
     assert rates(WINNERS, TRUTH, 2) == Rates(2, 0, 0, 100, None)
-    assert accuracy(WINNERS, TRUTH) == pytest.approx(70)
 
 
 @pytest.mark.parametrize(
@@ -71,5 +70,5 @@ def test_out_of_fold_output_does_not_flatter_a_combiner():
     data = tuning_data(opinions_saying(rng.integers(20, size=(4, 200)), 20), np.arange(200) % 20)
     part, folds = find_part(REGISTRY, "combiner", "bayes"), np.arange(200) // 90
     folds[folds == 2] = NO_FOLD
-    assert accuracy(Fusion.fit(part, data).winners(data.opinions), data.truth) > 40
-    assert accuracy(out_of_fold(part, data, folds), data.truth[:180]) < 12
+    assert (Fusion.fit(part, data).winners(data.opinions).best == data.truth).mean() > 0.4
+    assert (out_of_fold(part, data, folds).best == data.truth[:180]).mean() < 0.12

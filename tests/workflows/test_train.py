@@ -10,7 +10,7 @@ from polyfuse import DataError
 from polyfuse.core import Frames
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import load_model
-from polyfuse.workflows import train as workflow
+from polyfuse.workflows import drafts as workflow
 from tests.helpers import REGISTRY
 
 QUICK = {"name": "m", "recipe": "chen1997", "pairs": ["gmm:cepstrum", "vq:lpc"], "jobs": 1}
@@ -22,7 +22,7 @@ def cached():
 
 
 def figures(results):
-    return [replace(result, run=0, model=None, dataset="") for result in results]
+    return [replace(result, run=0, result=0, model=None, dataset="") for result in results]
 
 
 def test_a_stored_model_scores_as_it_did_before_saving(voices, monkeypatch):
