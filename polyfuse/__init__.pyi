@@ -4,6 +4,10 @@ from .core.errors import PolyfuseError as PolyfuseError
 from .core.errors import StoreError as StoreError
 from .core.errors import UsageError as UsageError
 from .estimator import FusionClassifier as FusionClassifier
+from .storage.explanations import Agreement as Agreement
+from .storage.explanations import Contribution as Contribution
+from .storage.explanations import Difference as Difference
+from .storage.explanations import Explanation as Explanation
 from .storage.queries import ModelInfo as ModelInfo
 from .storage.queries import Result as Result
 from .storage.queries import Rows as Rows
@@ -22,6 +26,7 @@ from .workflows.drafts import Trained as Trained
 from .workflows.enroll import Enrolled as Enrolled
 from .workflows.enroll import enroll as enroll
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.explain import explain as explain
 from .workflows.forget import Forgotten as Forgotten
 from .workflows.forget import delete as delete
 from .workflows.forget import forget as forget
@@ -32,6 +37,9 @@ from .workflows.identify import Identification as Identification
 from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
 from .workflows.scaffold import new_plugin as new_plugin
+from .workflows.search import Searched as Searched
+from .workflows.search import Tried as Tried
+from .workflows.search import search as search
 from .workflows.timeline import timeline as timeline
 from .workflows.train import train as train
 from .workflows.verify import Verification as Verification

@@ -9,7 +9,7 @@ from typer.core import TyperCommand
 
 import polyfuse
 from polyfuse.cli import options as o
-from polyfuse.report import views
+from polyfuse.report import verdicts, views
 from polyfuse.report.views import Format
 
 app = Typer()
@@ -71,7 +71,10 @@ def compare(
     form: o.Form = Format.TABLE,
 ) -> None:
     """Compare pairs and combiners on test data."""
-    views.show_results(polyfuse.compare(**o.passed_on(context)), polyfuse.Result, form)
+    results = polyfuse.compare(**o.passed_on(context))
+    views.show_results(results, polyfuse.Result, form)
+    if form is Format.TABLE:
+        verdicts.show_differences(polyfuse.explain(run=results[0].run, store=store))
 
 
 class _GreedyApply(TyperCommand):

@@ -53,6 +53,15 @@ Strangers = Annotated[
     float | None,
     Option("--false-accept", help="The percentage of strangers who may get a name; by default 5."),
 ]
+Reliability = Annotated[
+    float | None, Option(help="Answer `unsure` until this percentage of names is right.")
+]
+MaxReject = Annotated[
+    float | None, Option(help="Answer `unsure` for at most this percentage of samples.")
+]
+ModelFalseAccept = Annotated[
+    float | None, Option(help="The model's own default for `identify` and `verify`, in percent.")
+]
 TargetPrior = Annotated[float, Option(help="For DCF: the probability that a claim is true.")]
 MissCost = Annotated[float, Option(help="For DCF: the cost of refusing a true claim.")]
 FalseAcceptCost = Annotated[float, Option(help="For DCF: the cost of accepting a false claim.")]

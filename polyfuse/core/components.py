@@ -134,6 +134,15 @@ class Combiner(Component, ABC):
     #: From 0 for a plain mean to 7 for a network. `auto` prefers the lowest, and skips None.
     complexity: ClassVar[int | None] = None
 
+    @classmethod
+    def learns(cls) -> bool:
+        return cls.fit is not Combiner.fit
+
+    @classmethod
+    def rank(cls) -> float:
+        """Return the complexity, where one that is not stated comes last."""
+        return np.inf if cls.complexity is None else cls.complexity
+
     def fit(self, data: TuningData) -> Self:
         """Learn from opinions on samples that the members were not trained on."""
         return self

@@ -1,5 +1,6 @@
 """Fits a combiner, and picks its threshold from output that it was not fitted to."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -68,10 +69,20 @@ def tune_fusion(
 def out_of_fold(part: Part[Combiner], data: TuningData, folds: Ints) -> Winners:
     """Decide each sample that has a fold with a combiner fitted to the other folds."""
     best, top = np.zeros(len(folds), dtype=np.int64), np.zeros(len(folds))
-    in_a_fold = folds != NO_FOLD
-    for fold in np.unique(folds[in_a_fold]):
-        held_out = np.flatnonzero(folds == fold)
-        fusion = Fusion.fit(part, data.take(np.flatnonzero(in_a_fold & (folds != fold))))
+    for held_out, fusion in fitted_without(part, data, folds):
         winners = fusion.winners(data.opinions.take(held_out))
         best[held_out], top[held_out] = winners.best, winners.top
-    return Winners(best[in_a_fold], top[in_a_fold], part.component.strict)
+    return Winners(best[folds != NO_FOLD], top[folds != NO_FOLD], part.component.strict)
+
+
+def fitted_without(
+    part: Part[Combiner], data: TuningData, folds: Ints
+) -> Iterator[tuple[Ints, Fusion]]:
+    """Yield each fold's samples, and a combiner that has not seen them."""
+    in_a_fold = folds != NO_FOLD
+    if not part.component.learns():
+        yield np.flatnonzero(in_a_fold), Fusion.fit(part, data)
+        return
+    for fold in np.unique(folds[in_a_fold]):
+        others = data.take(np.flatnonzero(in_a_fold & (folds != fold)))
+        yield np.flatnonzero(folds == fold), Fusion.fit(part, others)

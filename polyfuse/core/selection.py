@@ -25,7 +25,7 @@ _LEAST_GROUPS = 5
 def choose_combiner(registry: Registry, data: TuningData, folds: Ints) -> Part[Combiner]:
     """Return the simplest combiner that is not clearly worse than the one with fewest errors."""
     data, folds = _sample(data, folds)
-    parts = sorted(_candidates(registry, data), key=lambda part: part.component.complexity or 0)
+    parts = sorted(combiners_to_try(registry, data)[0], key=lambda part: part.component.rank())
     if parts and len(np.unique(folds)) < 2:
         return parts[0]
     tried = list(_errors(parts, data, folds))
@@ -33,7 +33,7 @@ def choose_combiner(registry: Registry, data: TuningData, folds: Ints) -> Part[C
         raise PluginError("No combiner could be chosen for this data. Name one.")
     fewest = min((wrong for _, wrong in tried), key=np.count_nonzero)
     close = [each for each in tried if not clearly_worse(each[1], fewest, data.groups)]
-    return min(close, key=lambda each: (each[0].component.complexity, each[1].sum()))[0]
+    return min(close, key=lambda each: (each[0].component.rank(), each[1].sum()))[0]
 
 
 def clearly_worse(wrong: Bools, rival: Bools, groups: Ints) -> bool:
@@ -53,9 +53,14 @@ def _sample(data: TuningData, folds: Ints) -> tuple[TuningData, Ints]:
     return data.take(kept), np.unique(folds[kept], return_inverse=True)[1] % _MOST_FOLDS
 
 
-def _candidates(registry: Registry, data: TuningData) -> Iterator[Part[Combiner]]:
-    by_class = _can_learn_each_class(data)
+def combiners_to_try(
+    registry: Registry, data: TuningData
+) -> tuple[list[Part[Combiner]], list[Part[Combiner]]]:
+    """Return the combiners that suit the data, and those that would need more of each class."""
+    by_class = can_learn_classes(data)
     has_summaries = set(data.opinions.features) <= set(data.opinions.summaries)
+    suited: list[Part[Combiner]] = []
+    others: list[Part[Combiner]] = []
     for name in sorted(registry.names("combiner")):
         # A plugin that is broken, or needs a setting, must not stop a run that did not name it.
         with suppress(PluginError, UsageError):
@@ -64,12 +69,11 @@ def _candidates(registry: Registry, data: TuningData) -> Iterator[Part[Combiner]
             if combiner.complexity is None or (combiner.uses_summaries and not has_summaries):
                 continue
             with part.blamed():
-                suits = by_class or not combiner.depends_on_classes()
-            if suits:
-                yield part
+                (suited if by_class or not combiner.depends_on_classes() else others).append(part)
+    return suited, others
 
 
-def _can_learn_each_class(data: TuningData) -> bool:
+def can_learn_classes(data: TuningData) -> bool:
     classes = len(data.opinions.classes)
     of_groups = np.unique(np.stack([data.truth, data.groups]), axis=1)[0]
     groups = np.bincount(of_groups, minlength=classes)

@@ -60,10 +60,12 @@ class Estimate:
     def __getitem__(self, places: Any) -> "Estimate":
         return Estimate(self.value[places], self.left_out[places], self.samples[places])
 
-    @property
-    def deviation(self) -> Floats:
-        """The standard error."""
-        return _deviation(self.left_out)
+    def deviation_from(self, rival: "Estimate") -> Floats:
+        """Return the standard error of the difference from a rival on the same samples."""
+        gap = np.abs(self.value - rival.value)
+        # A gap of a few samples is never clear, however evenly they are spread over the groups.
+        least = np.sqrt(gap * (1 - gap) / np.maximum(self.samples, 1))
+        return np.asarray(np.maximum(_deviation(self.left_out - rival.left_out), least))
 
     def percentages(self) -> Floats:
         """Return the value and its interval's ends, along a last axis.
@@ -71,7 +73,7 @@ class Estimate:
         It is Wilson's interval for as many independent samples as would vary this much (Korn and
         Graubard's idea), so it stays within 0 and 100, and has width even when nothing went wrong.
         """
-        share, variance = self.value, self.deviation**2
+        share, variance = self.value, _deviation(self.left_out) ** 2
         spread = share * (1 - share)
         is_clustered = variance * self.samples > spread + 1e-12
         samples = np.where(is_clustered, spread / np.maximum(variance, 1e-300), self.samples)
@@ -83,10 +85,8 @@ class Estimate:
 
     def minus(self, rival: "Estimate") -> Floats:
         """Return the difference on the same samples and its interval's ends, in points."""
-        gap, groups = self.value - rival.value, self.left_out.shape[-1]
-        # A gap of a few samples is never clear, however evenly they are spread over the groups.
-        least = np.sqrt(np.abs(gap) * (1 - np.abs(gap)) / np.maximum(self.samples, 1))
-        reach = _critical(groups) * np.maximum(_deviation(self.left_out - rival.left_out), least)
+        gap = self.value - rival.value
+        reach = _critical(self.left_out.shape[-1]) * self.deviation_from(rival)
         return np.asarray(100 * np.stack([gap, gap - reach, gap + reach], axis=-1).clip(-1, 1))
 
 

@@ -15,6 +15,7 @@ Row: TypeAlias = Mapping[str, Any]
 # Columns of percentages and seconds, by the first word of their names.
 _HUNDREDTHS = re.compile(
     "identification|substitution|rejection|reliability|accuracy|eer|false|start|end"
+    "|error|loss|difference|contribution|agreement|double"
 )
 # Control characters, and the marks that reverse the direction of the text after them.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")

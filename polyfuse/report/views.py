@@ -7,10 +7,11 @@ from itertools import groupby
 from typing import Any
 
 from polyfuse.report.output import Row, plain, print_csv, print_json, print_table
+from polyfuse.report.verdicts import fusion_verdict, interval
 
 _FIGURES = (
     *("threshold", "identification", "substitution", "rejection", "reliability", "accuracy"),
-    *("false_accept", "false_reject", "eer", "min_dcf", "dcf", "cllr"),
+    *("95% interval", "false_accept", "false_reject", "eer", "min_dcf", "dcf", "cllr"),
 )
 
 
@@ -44,11 +45,14 @@ def show_results(results: Sequence[Any], kind: type, form: Format) -> None:
     if form is not Format.TABLE or not results:
         show_records(results, kind, form)
         return
-    for number, (heading, same_data) in enumerate(groupby(results, key=_data_heading)):
+    for number, (heading, same_data) in enumerate(groupby(results, key=data_heading)):
         print("\n" * (number > 0) + plain(heading))
         for title, group in groupby(same_data, key=_group_heading):
             print(f"\n{plain(title)}")
-            _print_results([dict(vars(result)) for result in group])
+            same = list(group)
+            _print_results([{**vars(r), "95% interval": _main_interval(r)} for r in same])
+            if verdict := same[0].split != "strangers" and fusion_verdict(same):
+                say(verdict)
 
 
 def show_identifications(found: Sequence[Any], form: Format) -> None:
@@ -68,6 +72,10 @@ def _filled(rows: Sequence[Row], columns: Sequence[str]) -> list[str]:
     return [c for c in columns if not rows or any(row.get(c) is not None for row in rows)]
 
 
+def _main_interval(result: Any) -> str | None:
+    return interval(result, "false_accept" if result.split == "strangers" else "accuracy")
+
+
 def _print_results(rows: list[dict[str, Any]]) -> None:
     features = {row["system"].partition(":")[2] for row in rows}
     if len(rows) > 1 and rows[0]["kind"] == "member" and len(features) == 1 and all(features):
@@ -75,7 +83,7 @@ def _print_results(rows: list[dict[str, Any]]) -> None:
         for row in rows:
             row["system"] = row["system"].partition(":")[0]
     if rows[0]["split"] == "strangers":
-        print_table(rows, ["system", "false_accept", "rejection"])
+        print_table(rows, ["system", "false_accept", "95% interval", "rejection"])
     elif len({row["system"] for row in rows}) < len(rows) and rows[0]["normalisation"]:
         _print_by_normalisation(rows)
     else:
@@ -95,7 +103,7 @@ def _print_by_normalisation(rows: list[dict[str, Any]]) -> None:
     print_table(merged, list(dict.fromkeys(column for row in merged for column in row)))
 
 
-def _data_heading(result: Any) -> str:
+def data_heading(result: Any) -> str:
     model = f" of {result.model}" if result.model else ""
     role = "tune, held out" if result.split == "tune" else result.split
     return (

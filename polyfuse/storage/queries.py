@@ -134,7 +134,7 @@ def read_results(
             prefix = f"{ref.name}@"
             same_name = func.substr(column("model"), 1, len(prefix)) == prefix
             filters.append(column("model") == str(ref) if "@" in model else same_name)
-        query = _view("results", Result).where(*filters).order_by(column("result"))
+        query = select_view("results", Result).where(*filters).order_by(column("result"))
         return [Result(*row) for row in connection.execute(query)]
 
 
@@ -151,7 +151,7 @@ def read_curves(store: Store, run: int, split: str) -> list[Curve]:
 
 def read_models(store: Store) -> list[ModelInfo]:
     with store.reading() as connection:
-        query = _view("models", ModelInfo).order_by(column("name"), column("version"))
+        query = select_view("models", ModelInfo).order_by(column("name"), column("version"))
         return [ModelInfo(*row) for row in connection.execute(query)]
 
 
@@ -173,7 +173,7 @@ def run_query(store: Store, sql: str, seconds: float) -> Rows:
             raw.set_progress_handler(None, 0)
 
 
-def _view(name: str, row: type) -> Select[*tuple[Any, ...]]:
+def select_view(name: str, row: type) -> Select[*tuple[Any, ...]]:
     return select(*(column(field.name) for field in fields(row))).select_from(table(name))
 
 

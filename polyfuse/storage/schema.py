@@ -214,7 +214,7 @@ candidate = Table(
     *_required(Text, "correspondency", "combiner"),
     *_required(Integer, "members"),
     *_figures("error"),
-    *_required(Float, "cost"),
+    *_required(Float, "loss", "cost"),
     *_required(Boolean, "efficient", "chosen"),
 )
 

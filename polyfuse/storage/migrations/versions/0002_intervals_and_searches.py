@@ -86,8 +86,8 @@ _VIEWS = {
         join dataset on dataset.id = ours.dataset_id
     """,
     "candidates": """
-        select run_id as run, correspondency, combiner, members, error, error_low, error_high, cost,
-            efficient, chosen
+        select run_id as run, correspondency, combiner, members, error, error_low, error_high, loss,
+            cost, efficient, chosen
         from candidate
     """,
 }
@@ -137,6 +137,6 @@ def _create_tables() -> None:
         *(sa.Column(name, sa.Text, nullable=False) for name in ("correspondency", "combiner")),
         sa.Column("members", sa.Integer, nullable=False),
         *_figures("error"),
-        sa.Column("cost", sa.Float, nullable=False),
+        *(sa.Column(name, sa.Float, nullable=False) for name in ("loss", "cost")),
         *(sa.Column(name, sa.Boolean, nullable=False) for name in ("efficient", "chosen")),
     )
