@@ -20,6 +20,8 @@ from .workflows.catalogue import SettingInfo as SettingInfo
 from .workflows.catalogue import list_plugins as list_plugins
 from .workflows.catalogue import list_settings as list_settings
 from .workflows.compare import compare as compare
+from .workflows.contest import Searched as Searched
+from .workflows.contest import Tried as Tried
 from .workflows.demo import Demo as Demo
 from .workflows.demo import demo as demo
 from .workflows.drafts import Trained as Trained
@@ -37,8 +39,6 @@ from .workflows.identify import Identification as Identification
 from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
 from .workflows.scaffold import new_plugin as new_plugin
-from .workflows.search import Searched as Searched
-from .workflows.search import Tried as Tried
 from .workflows.search import search as search
 from .workflows.timeline import timeline as timeline
 from .workflows.train import train as train

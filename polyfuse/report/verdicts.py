@@ -24,7 +24,7 @@ def fusion_verdict(fusions: Sequence[Any]) -> str | None:
         return None
     best = max(compared, key=attrgetter("gain"))
     beats = "beats" if best.verdict == "better" else "does not clearly beat"
-    beats = beats if best.gain > 0 else "does not beat"
+    beats = beats if round(best.gain, 1) > 0 else "does not beat"
     whose = f" with {best.system}" * (len({each.system for each in compared}) > 1)
     return (
         f"Fusion {beats} the best member: {best.gain:+.1f} points{whose} "
@@ -40,7 +40,7 @@ def show_differences(found: Any) -> None:
     if not gaps:
         return
     clear = sum(each.verdict == "better" for each in gaps)
-    print(plain(f"\nThe most accurate is {titles[best.result]}."), end=" ")
+    print("\n" + plain(f"The most accurate is {titles[best.result]}."), end=" ")
     print(f"It really differs from {clear} of the other {len(gaps)}.\n")
     rows = [
         {
@@ -84,7 +84,8 @@ def show_contributions(found: Any) -> None:
     for _, same in groupby(fusions, key=attrgetter("correspondency", "title")):
         best = max(same, key=attrgetter("accuracy"))
         print(
-            plain(f"\n{best.title or 'Combined'}, with {best.system}: {best.accuracy:.1f}% right.")
+            "\n"
+            + plain(f"{best.title or 'Combined'}, with {best.system}: {best.accuracy:.1f}% right.")
         )
         print(f"Some member is right on {best.oracle:.1f}% (the oracle).")
         print(plain(fusion_verdict([best]) or ""), end="\n\n")

@@ -50,7 +50,7 @@ class Lab:
         self._unsaved: list[Dataset] = []
 
     def narrowed(self, plan: Plan) -> "Lab":
-        """Return a lab for some of this plan's pairs, which extracts nothing a second time."""
+        """Return a lab for a plan with no new features, which extracts nothing a second time."""
         lab = copy(self)
         lab.plan = plan
         return lab

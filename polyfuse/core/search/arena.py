@@ -18,6 +18,9 @@ from polyfuse.core.opinions import TuningData
 from polyfuse.core.parts import Part
 from polyfuse.core.uncertainty import Groups
 
+#: The rows of what `Arena.measure` returns.
+ERRORS, LOSS = 0, 1
+
 _FOLDS = 3
 # These bound the time of one measurement, and the memory: samples, and members x samples x classes.
 _MOST_SAMPLES = 20_000

@@ -6,29 +6,37 @@ import numpy as np
 
 from polyfuse.core.decision import Winners
 from polyfuse.core.fusion import Fusion
-from polyfuse.core.search.arena import Arena, Entrant
-from polyfuse.core.search.strategy import Ledger
+from polyfuse.core.opinions import TuningData
+from polyfuse.core.search.arena import ERRORS, LOSS, Arena, Entrant
+from polyfuse.core.search.strategy import Ledger, standing
 from polyfuse.core.uncertainty import Estimate
 
 # With few speakers almost any gap is within the noise, and fusion's whole gain would be given up.
-_MOST_GIVEN_UP = 0.003
+# So a smaller set may lose only this share of the samples, or this many if that is more.
+_MOST_SHARE, _MOST_SAMPLES = 0.002, 2
 
 
 def choose(arena: Arena, tried: Ledger) -> Entrant:
-    """Take the simplest combiner, then its smallest set, within a standard error of the best."""
-    losses, places = rates(arena, tried)[:, 1], {entrant: at for at, entrant in enumerate(tried)}
-    ranked = sorted(tried, key=lambda e: (float(losses.value[places[e]]), len(e.members), e))
+    """Take the simplest combiner, and then its smallest set, whose gap to the best is noise.
 
-    def near_the_first(entrants: list[Entrant], most: float = 1) -> list[Entrant]:
-        ours = losses[[places[entrant] for entrant in entrants]]
-        is_near = ours.value - ours.value[0] <= np.minimum(ours.deviation_from(ours[0]), most)
-        return [entrant for entrant, near in zip(entrants, is_near, strict=True) if near]
+    Combiners are compared by their errors, and a combiner's sets by the finer loss.
+    """
+    found, places = rates(arena, tried), {entrant: at for at, entrant in enumerate(tried)}
 
-    firsts = {entrant.combiner: entrant for entrant in reversed(ranked)}
-    leaders = near_the_first([entrant for entrant in ranked if firsts[entrant.combiner] is entrant])
+    def near_best(
+        entrants: list[Entrant], row: int, spreads: int, most: float = 1
+    ) -> list[Entrant]:
+        ours = found[[places[entrant] for entrant in entrants], row]
+        best = ours[ours.value.argmin()]
+        is_near = ours.value - best.value <= np.minimum(spreads * ours.deviation_from(best), most)
+        return [entrants[at] for at in ours.value.argsort(kind="stable") if is_near[at]]
+
+    worst_first = sorted(tried, key=lambda entrant: standing(entrant, tried), reverse=True)
+    leaders = near_best(sorted({e.combiner: e for e in worst_first}.values()), ERRORS, spreads=1)
     simplest = min(leaders, key=lambda entrant: arena.combiners[entrant.combiner].component.rank())
-    own = [e for e in ranked if e.combiner == simplest.combiner or len(e.members) == 1]
-    return min(near_the_first(own, _MOST_GIVEN_UP), key=lambda entrant: len(entrant.members))
+    own = sorted(e for e in tried if e.combiner == simplest.combiner or len(e.members) == 1)
+    most = max(_MOST_SHARE, _MOST_SAMPLES / len(arena.speakers))
+    return min(near_best(own, LOSS, 2, most), key=lambda entrant: len(entrant.members))
 
 
 def rates(arena: Arena, tried: Ledger) -> Estimate:
@@ -41,12 +49,16 @@ def without_each_fold(arena: Arena) -> list[Arena]:
     return [arena.take(np.flatnonzero(arena.folds != fold)) for fold in np.unique(arena.folds)]
 
 
-def predict(arena: Arena, choices: Sequence[Entrant]) -> Winners:
-    """Decide each fold with the entrant that was chosen, and is fitted, without it."""
-    best, top = np.zeros(len(arena.folds), dtype=np.int64), np.zeros(len(arena.folds))
-    for fold, (combiner, members) in enumerate(choices):
-        data, held = arena.data.select(members), arena.folds == fold
-        fusion = Fusion.fit(arena.combiners[combiner], data.take(np.flatnonzero(~held)))
-        found = fusion.winners(data.opinions.take(np.flatnonzero(held)))
+def predict(arena: Arena, choices: Sequence[Entrant], data: TuningData) -> Winners:
+    """Decide each fold's sessions in `data` with the entrant chosen, and fitted, without them."""
+    fold_of_session = np.zeros(arena.data.groups.max() + 1, dtype=np.int64)
+    fold_of_session[arena.data.groups] = arena.folds
+    folds = fold_of_session[data.groups]
+    best, top = np.zeros(len(folds), dtype=np.int64), np.zeros(len(folds))
+    for fold in np.unique(folds):
+        (combiner, members), held = choices[fold], np.flatnonzero(folds == fold)
+        chosen = data.select(members)
+        fusion = Fusion.fit(arena.combiners[combiner], chosen.take(np.flatnonzero(folds != fold)))
+        found = fusion.winners(chosen.opinions.take(held))
         best[held], top[held] = found.best, found.top
     return Winners(best, top)

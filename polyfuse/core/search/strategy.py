@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import TypeAlias
 
 from polyfuse.core.arrays import Floats
-from polyfuse.core.search.arena import Arena, Entrant
+from polyfuse.core.search.arena import ERRORS, LOSS, Arena, Entrant
 
 Members: TypeAlias = tuple[int, ...]
 #: What `Arena.measure` says of each entrant.
@@ -48,6 +48,11 @@ def advance(arena: Arena, most: int, known: Ledger, seconds: float) -> Progress:
     return Progress(search.tried, finished=False)
 
 
+def standing(entrant: Entrant, tried: Ledger) -> tuple[float, int, Entrant]:
+    """Order entrants by their loss, and then by their size."""
+    return float(tried[entrant][LOSS].sum()), len(entrant.members), entrant
+
+
 def count_sets(members: int, most: int) -> int:
     return sum(math.comb(members, size) for size in range(1, most + 1))
 
@@ -68,7 +73,7 @@ class _Search:
             for combiner in others
             if seeds and not self._exhaust(combiner)
         ]
-        for start in sorted(starts, key=self._rank)[:_FINALISTS]:
+        for start in sorted(starts, key=lambda each: self.tried[each][ERRORS].sum())[:_FINALISTS]:
             self._adjust(start)
 
     def _exhaust(self, combiner: int) -> bool:
@@ -137,7 +142,7 @@ class _Search:
     def _rank(self, entrant: Entrant) -> tuple[float, int, Entrant]:
         if entrant not in self.tried:
             self.tried[entrant] = self._measure(entrant)
-        return float(self.tried[entrant][1].sum()), len(entrant.members), entrant
+        return standing(entrant, self.tried)
 
     def _measure(self, entrant: Entrant) -> Floats:
         if entrant in self.known:
