@@ -1,6 +1,6 @@
 """Checks `search` on the speech corpus: against every set, with shuffled labels, and at scale.
 
-python benchmarks/search.py SPEECH_FOLDER
+python benchmarks/accuracy/search.py SPEECH_FOLDER
 """
 
 import csv
@@ -45,9 +45,7 @@ def on_test(manifest, store):
     found, seconds = timed(manifest, store, combiners=["all"])
     tested = polyfuse.evaluate("winner", manifest, store=store)[-1]
     print(f"Every combiner: {seconds:.1f} s, for {found.combiner} of {tested.correspondency}")
-    print(
-        f"Errors: {100 - found.predicted.accuracy:.1f} predicted, {100 - tested.accuracy:.1f} on test"
-    )
+    print(f"Right: {found.predicted.accuracy:.1f}% predicted, {tested.accuracy:.1f}% on test")
 
 
 def shuffled(manifest, store, seed):

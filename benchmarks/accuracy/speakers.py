@@ -1,6 +1,6 @@
 """Accuracy of a recipe on 2-second clips: strangers, few speakers, enrolling and timelines.
 
-python benchmarks/speakers.py SPEECH_FOLDER [--recipe neural --encoder FILE]
+python benchmarks/accuracy/speakers.py SPEECH_FOLDER [--recipe neural --encoder FILE]
 """
 
 import argparse

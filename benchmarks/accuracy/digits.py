@@ -1,6 +1,6 @@
 """The default for tables beside scikit-learn's stacking, on ten stratified half splits.
 
-python benchmarks/digits.py DIGITS_VIEWS_FOLDER
+python benchmarks/accuracy/digits.py DIGITS_VIEWS_FOLDER
 
 Both sides read the CSV files, train and predict. polyfuse also writes its store.
 """

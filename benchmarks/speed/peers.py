@@ -1,0 +1,69 @@
+"""Whole commands beside their peers, each in a new process with every core."""
+
+import shutil
+import sys
+
+import soundfile
+
+from benchmarks.speed.measure import Cost, command, process, versus, versus_heading
+
+
+def run(inputs):
+    versus_heading()
+    study(inputs)
+    identifying(inputs)
+    if inputs.encoder:
+        embeddings(inputs)
+
+
+def study(inputs):
+    speech, store = inputs.speech, inputs.store()
+    words = "compare", speech / "train", "--tune", speech / "tune", "--test", speech / "test"
+    words += "--recipe", "chen1997", "--store", store
+    first = command(*words, "--combiner", "mean")
+    theirs = process(sys.executable, "-m", "benchmarks.peers.sixteen_pairs", speech)
+    versus("The 16 pairs, from an empty store", first, "librosa and scikit-learn", theirs)
+    for combiner in ("vote", "bayes"):
+        again = command(*words, "--combiner", combiner)
+        versus(f"The same again with `{combiner}`", again, "The first run", first)
+
+
+def importing(modules):
+    return f"`import {modules}`", process(sys.executable, "-c", f"import {modules}", repeat=7)
+
+
+def identifying(inputs):
+    speech, store, clip = inputs.speech, ("--store", inputs.store()), inputs.work / "clip.wav"
+    command("train", speech / "train", "--tune", speech / "tune", "--name", "m", *store)
+    soundfile.write(clip, soundfile.read(longest(speech / "test"), frames=80_000)[0], 16_000)
+    ours = command("identify", "m", clip, *store, repeat=7)
+    versus("`identify`, one 5 s clip", ours, *importing("sklearn.mixture"))
+    for title, folder in (("`test`", speech / "test"), ("the whole corpus", speech)):
+        seconds = sum(soundfile.info(path).duration for path in folder.rglob("*.flac"))
+        ours = command("identify", "m", folder, *store, repeat=2)
+        versus(f"`identify`, {title}", ours, "Real time", Cost(seconds))
+    versus("`--help`", command("--help", repeat=7), *importing("typer"))
+    versus("`results`", command("results", *store, repeat=7), *importing("typer, sqlalchemy.orm"))
+
+
+def embeddings(inputs):
+    speech, store, few = inputs.speech, ("--store", inputs.store()), inputs.work / "few"
+    for speaker in sorted((speech / "train").iterdir())[:3]:
+        shutil.copytree(speaker, few / speaker.name)
+    command("train", few, "--name", "m", "--recipe", "neural", "--encoder", inputs.encoder, *store)
+    for title, folder in (
+        ("one speaker", longest(speech / "test").parent),
+        ("`test`", speech / "test"),
+    ):
+        ours = command("identify", "m", folder, "--encoder", inputs.encoder, *store, repeat=2)
+        peer = inputs.peers, "-m", "benchmarks.peers.embeddings", inputs.encoder, folder
+        versus(
+            f"Embedding and naming {title}",
+            ours,
+            "sherpa-onnx, embedding only",
+            process(*peer, repeat=2),
+        )
+
+
+def longest(folder):
+    return max(folder.rglob("*.flac"), key=lambda path: soundfile.info(path).duration)
