@@ -13,27 +13,26 @@ if TYPE_CHECKING:
 
 SUFFIXES = (".png", ".svg", ".pdf")
 
-_TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])
+TICKS = np.array([0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 40, 60])
 _DASHES = ("-", "--", ":", "-.")
 
 
 def det_figure(curves: Sequence[Any]) -> "Figure":
     """Overlay stored curves. A dot marks each one's equal error rate."""
     from matplotlib.figure import Figure  # Slow to import, and seldom needed.
-    from scipy.special import ndtri
 
     figure = Figure(figsize=(6, 6))
-    axes, ticks = figure.subplots(), ndtri(_TICKS / 100)
+    axes, ticks = figure.subplots(), deviates(TICKS / 100)
     axes.plot(ticks, ticks, color="0.8", linewidth=0.8)
     lines = []
     for at, curve in enumerate(curves):
         colour, width = f"C{at % 10}", 2.2 if curve.kind == "fusion" else 1.3
         lines += axes.plot(
-            *ndtri(_densified(curve.points)), _DASHES[at // 10 % 4], c=colour, lw=width
+            *deviates(densified(curve.points)), _DASHES[at // 10 % 4], c=colour, lw=width
         )
-        axes.plot(*ndtri([curve.eer / 100] * 2), "o", markersize=4, c=colour)
+        axes.plot(*deviates([curve.eer / 100] * 2), "o", markersize=4, c=colour)
     for axis, name in ((axes.xaxis, "False accept"), (axes.yaxis, "Miss")):
-        axis.set_ticks(ticks, [f"{tick:g}" for tick in _TICKS])
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in TICKS])
         axis.set_label_text(f"{name} rate (%)")
     axes.set(xlim=ticks[[0, -1]], ylim=ticks[[0, -1]], aspect="equal")
     axes.grid(color="0.92")
@@ -45,12 +44,18 @@ def det_figure(curves: Sequence[Any]) -> "Figure":
     return figure
 
 
-def _densified(points: list[list[float]]) -> Any:
+def deviates(rates: Any) -> Any:
+    """Return the places on these axes of rates from 0 to 1."""
+    from scipy.special import ndtri  # Slow to import, and seldom needed.
+
+    return ndtri(np.clip(rates, 1e-6, 1 - 1e-6))
+
+
+def densified(points: list[list[float]]) -> Any:
     """Fill in the hull's straight edges, which these axes bend."""
     corners = np.array(points).T
     steps = np.linspace(0, corners.shape[1] - 1, 40 * corners.shape[1])
-    rates = [np.interp(steps, np.arange(corners.shape[1]), row) for row in corners]
-    return np.clip(rates, 1e-6, 1 - 1e-6)
+    return np.array([np.interp(steps, np.arange(corners.shape[1]), row) for row in corners])
 
 
 def _labels(curves: Sequence[Any]) -> list[str]:

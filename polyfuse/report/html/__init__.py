@@ -1,0 +1,1 @@
+"""The HTML report: plain tables and SVG from templates, with no scripts."""
