@@ -1,7 +1,6 @@
 """Places figures on axes and in grids. Places are percentages, so charts fit any width."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,17 +63,10 @@ class Grid:
     @classmethod
     def of(cls, cells: Mapping[tuple[str, str], Any], figure: str) -> "Grid":
         """Take cells from best to worst. Keep the best rows and columns, in the run's order."""
-        first: dict[tuple[int, str], int] = defaultdict(lambda: 2**63)
-        for names, cell in cells.items():
-            for side in enumerate(names):
-                first[side] = min(first[side], cell.result)
-
-        def kept(side: int, names: Sequence[str]) -> list[str]:
-            return sorted(names, key=lambda name: first[side, name])
-
         columns = list(dict.fromkeys(column for _, column in cells))[:_MOST_COLUMNS]
         rows = list(dict.fromkeys(row for row, column in cells if column in columns))[:_MOST_ROWS]
-        return cls(kept(0, rows), kept(1, columns), cells, figure)
+        down, across = zip(*sorted(cells, key=lambda names: cells[names].result), strict=True)
+        return cls(sorted(rows, key=down.index), sorted(columns, key=across.index), cells, figure)
 
     @property
     def left_out(self) -> int:
@@ -83,5 +75,5 @@ class Grid:
     @property
     def span(self) -> tuple[float, float]:
         """The worst figure and the best."""
-        best, *_ = values = [getattr(cell, self.figure) for cell in self.cells.values()]
-        return values[-1], best
+        values = [getattr(cell, self.figure) for cell in self.cells.values()]
+        return values[-1], values[0]

@@ -12,9 +12,6 @@ from polyfuse.report.html.names import Names
 from polyfuse.report.html.search import Search
 from polyfuse.report.html.standings import Standings
 
-# On a phone, the label of this tick would touch the next.
-_CROWDED = (0.2,)
-
 
 @dataclass(frozen=True)
 class Line:
@@ -86,17 +83,15 @@ def _rejection_chart(tradeoffs: dict[Any, Tradeoff]) -> Chart:
     plane = Plane(rejected, Axis.spanning([0, *highest]))
     lines = []
     for row, curve in tradeoffs.items():
-        dot = (
-            "" if row.reliability is None else plane.dots([row.rejection], [100 - row.reliability])
-        )
+        names_some = row.reliability is not None
+        dot = plane.dots([row.rejection], [100 - row.reliability]) if names_some else ""
         lines.append(Line(row, plane.line(curve.rejected, curve.error), dot))
     return Chart(plane, lines)
 
 
 def _det_chart(run: Any, results: Sequence[Any]) -> Chart:
-    axis = Axis(
-        {float(deviates(tick / 100)): f"{tick:g}" for tick in TICKS if tick not in _CROWDED}
-    )
+    ticks = [tick for tick in TICKS if tick != 0.2]  # On a phone, its label would touch the next.
+    axis = Axis({float(deviates(tick / 100)): f"{tick:g}" for tick in ticks})
     plane, lines = Plane(axis, axis), []
     for row in results:
         curve, equal = deviates(densified(run.curve(row.result))), deviates([row.eer / 100])
