@@ -38,6 +38,7 @@ from .workflows.identify import Candidate as Candidate
 from .workflows.identify import Identification as Identification
 from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
+from .workflows.report import write_report as write_report
 from .workflows.scaffold import new_plugin as new_plugin
 from .workflows.search import search as search
 from .workflows.timeline import timeline as timeline

@@ -7,7 +7,7 @@ import sys
 import typer
 
 import polyfuse
-from polyfuse.cli import browsing, learning, measuring, recognising, searching
+from polyfuse.cli import browsing, learning, measuring, recognising, reporting, searching
 from polyfuse.report.output import plain
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for commands in (learning, recognising, measuring, searching, browsing):
+for commands in (learning, recognising, measuring, searching, reporting, browsing):
     app.add_typer(commands.app)
 
 
