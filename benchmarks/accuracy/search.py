@@ -43,7 +43,7 @@ def against_every_set(manifest, store):
 
 def on_test(manifest, store):
     found, seconds = timed(manifest, store, combiners=["all"])
-    tested = polyfuse.evaluate("winner", manifest, store=store)[-1]
+    tested = polyfuse.evaluate("winner", manifest.parent / "test", store=store)[-1]
     print(f"Every combiner: {seconds:.1f} s, for {found.combiner} of {tested.correspondency}")
     print(f"Right: {found.predicted.accuracy:.1f}% predicted, {tested.accuracy:.1f}% on test")
 
@@ -82,6 +82,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         against_every_set(manifest, Path(folder, "a.db"))
         on_test(manifest, Path(folder, "a.db"))
-        for seed in range(3):
+        for seed in range(6):
             shuffled(manifest, Path(folder, "b.db"), seed)
         hundred_pairs(manifest, Path(folder, "c.db"))

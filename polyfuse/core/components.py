@@ -64,9 +64,11 @@ class Classifier(Component, ABC):
     scoring_settings: ClassVar[tuple[str, ...]] = ()
     #: Whether `TrainingData.background` and `copies` should be filled in.
     uses_background: ClassVar[bool] = False
-    #: Whether a class's score depends on the other classes trained with it, given no background.
-    #: If so, strangers are simulated by training again without them.
+    #: Whether a class's score depends on the other classes trained with it. If so, strangers are
+    #: simulated by training again without them.
     learns_from_rivals: ClassVar[bool] = True
+    #: Whether that stops being so when there is background data.
+    background_replaces_rivals: ClassVar[bool] = False
     #: The fitted arrays whose first axis is the class. With `fit_class`, they let polyfuse
     #: enrol and forget classes.
     per_class: ClassVar[tuple[str, ...]] = ()

@@ -17,9 +17,10 @@ _MOST_GROUPS = 1000
 
 
 class Groups:
-    """Which samples rise and fall together."""
+    """Which samples rise and fall together. Sliding segments take `overlap` to be worth one."""
 
-    def __init__(self, names: Ints) -> None:
+    def __init__(self, names: Ints, overlap: int = 1) -> None:
+        self.overlap = overlap
         distinct, places = np.unique(names, return_inverse=True)
         self.count = min(len(distinct), _MOST_GROUPS)
         self.numbers: Ints = (
@@ -28,7 +29,7 @@ class Groups:
 
     def totals(self, values: Floats | None = None) -> Floats:
         """Add up a value of each sample, or count the samples, by group."""
-        return np.bincount(self.numbers, values, self.count).astype(np.float64)
+        return np.asarray(np.bincount(self.numbers, values, self.count) / self.overlap)
 
     def share(self, hits: Floats, among: Floats | None = None) -> "Estimate":
         """Estimate the share of all samples, or of those `among`, that are hits."""
@@ -50,7 +51,7 @@ class Estimate:
         """Take counts whose last axis is the group."""
         found, total = hits.sum(axis=-1, keepdims=True), among.sum(axis=-1, keepdims=True)
         value, rest = found / np.where(total > 0, total, np.nan), total - among
-        left_out = np.where(rest > 0, (found - hits) / np.maximum(rest, 1), value)
+        left_out = np.where(rest > 1e-9, (found - hits) / np.maximum(rest, 1e-9), value)
         return cls(value[..., 0], left_out, total[..., 0])
 
     @classmethod

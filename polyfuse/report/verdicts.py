@@ -128,7 +128,7 @@ def trade_off_rows(found: Any) -> list[Row]:
 
 def show_search(found: Any) -> None:
     rows = trade_off_rows(found)
-    names = list(dict.fromkeys([*found.pairs, *(n for r in rows for n in _pairs_of(r))]))
+    names = list(dict.fromkeys([*found.pairs, *(n for r in rows for n in r["pairs"])]))
     print("Error on the tuning data, against the cost of scoring in milliseconds\n")
     shown = [
         {**row, "": "winner" if row["chosen"] else None, "pairs": _numbered(row, names)}
@@ -147,12 +147,8 @@ def show_search(found: Any) -> None:
         print(plain(verdict))
 
 
-def _pairs_of(row: Row) -> list[str]:
-    return list(row["correspondency"].split(" + "))
-
-
 def _numbered(row: Row, names: list[str]) -> str:
-    return " ".join(map(str, sorted(names.index(name) + 1 for name in _pairs_of(row))))
+    return " ".join(map(str, sorted(names.index(name) + 1 for name in row["pairs"])))
 
 
 def _titled(result: Any, results: Sequence[Any]) -> str:

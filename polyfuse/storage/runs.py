@@ -1,7 +1,7 @@
 """Records a run: its settings, data, metrics and every decision."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import count, repeat
 from typing import Any
@@ -26,9 +26,12 @@ class UnitList:
     starts: Floats
     #: For intervals: each one's speaker, or its group or row in a table.
     groups: Ints
+    #: How many consecutive ones share some audio.
+    overlap: int = 1
 
     def take(self, units: Ints) -> "UnitList":
-        return UnitList(self.kind, self.samples[units], self.starts[units], self.groups[units])
+        samples, starts, groups = self.samples[units], self.starts[units], self.groups[units]
+        return replace(self, samples=samples, starts=starts, groups=groups)
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class Split:
     def scored(
         cls, name: str, dataset: Dataset, units: UnitList, outcomes: Sequence[Outcome]
     ) -> "Split":
-        return cls(name, dataset, units, Findings.of(outcomes, Groups(units.groups)))
+        return cls(name, dataset, units, Findings.of(outcomes, Groups(units.groups, units.overlap)))
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,7 @@ class Tried:
     cost: float
     efficient: bool
     chosen: bool
+    pairs: list[str]
 
 
 @dataclass(frozen=True)
@@ -133,6 +134,7 @@ class Contest:
         for cost, error, entrant, loss in sorted(listed, key=lambda x: (x[0], x[1][0], x[2])):
             row = {
                 "correspondency": correspondency_name(pairs[at] for at in entrant.members),
+                "pairs": [pairs[at].name for at in entrant.members],
                 "combiner": self.arena.combiners[entrant.combiner].name,
                 "members": len(entrant.members),
                 "cost": cost,

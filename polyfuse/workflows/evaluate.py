@@ -133,7 +133,9 @@ class _Judge:
             return [Split.scored("test", testing, units, [*members, fused])]
         foreign, scoring = self._heard(others)
         let_in = self._fused(scoring, np.full(len(scoring), STRANGER))
-        rate = Groups(foreign.groups).share(let_in.winners.accepted(let_in.threshold))
+        rate = Groups(foreign.groups, foreign.overlap).share(
+            let_in.winners.accepted(let_in.threshold)
+        )
         return [
             Split.scored("test", testing, units, [*members, replace(fused, false_accept=rate)]),
             Split.scored("strangers", others, foreign, [replace(let_in, false_accept=rate)]),

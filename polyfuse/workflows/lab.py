@@ -106,7 +106,7 @@ class Lab:
         if (bounds := self.cache.get([key]).get(key)) is None:
             bounds = segment_bounds(dataset, self.bank.times(dataset, feature), *shape)
             self._keep("segments", dataset.classes, key, bounds)
-        return SegmentUnits(dataset, key, *bounds)
+        return SegmentUnits(dataset, key, segments.frames, *bounds)
 
     def score(self, members: Sequence[Member], units: Units) -> Scoring:
         """Return the members' output on some units."""

@@ -107,7 +107,7 @@ def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
         )
     scorings, samples, starts = zip(*rounds, strict=True)
     owners, groups = np.concatenate(samples), dataset.groups(lab.plan.hears_voices)
-    listed = UnitList(listed.kind, owners, np.concatenate(starts), groups[owners])
+    listed = replace(listed, samples=owners, starts=np.concatenate(starts), groups=groups[owners])
     method = f"out of fold ({len(rounds)} folds, {folds}), then trained on everything"
     return _HeldOut(dataset, Scoring.join(scorings), listed, folds.numbers[listed.samples], method)
 

@@ -64,7 +64,9 @@ def methods_to_try(
 def _is_swayed(member: Member, has_background: bool) -> bool:
     """Say whether merely hiding a speaker's own score would leave their mark on the others."""
     classifier = member.classifier
-    return classifier.learns_from_rivals and not (classifier.uses_background and has_background)
+    return classifier.learns_from_rivals and not (
+        classifier.background_replaces_rivals and has_background
+    )
 
 
 def _left_out(lab: Lab, panel: Panel) -> list[Trials]:

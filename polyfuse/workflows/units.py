@@ -58,6 +58,7 @@ class SegmentUnits:
 
     dataset: Dataset
     key: str
+    length: int
     since: Floats
     until: Floats
     halves: Ints
@@ -65,7 +66,7 @@ class SegmentUnits:
     def listed(self) -> UnitList:
         samples = (self.since // SPACING).astype(np.int64)
         groups = self.dataset.groups(are_voices=True)[samples]
-        return UnitList("segment", samples, (self.since % SPACING).round(3), groups)
+        return UnitList("segment", samples, (self.since % SPACING).round(3), groups, self.length)
 
     def folds(self, count: int) -> Ints:
         return self.halves

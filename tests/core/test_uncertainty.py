@@ -41,6 +41,13 @@ def test_very_many_groups_are_left_out_several_at_a_time():
     assert found.percentages()[1:] / 100 == pytest.approx(expected, abs=2e-4)
 
 
+def test_overlapping_segments_count_as_the_audio_in_them():
+    found = Groups(np.arange(30_000) // 100, overlap=100).share(np.zeros(30_000)).percentages()
+    assert found[2] / 100 == pytest.approx(
+        stats.binomtest(0, 300).proportion_ci(0.95, "wilson").high, rel=0.01
+    )
+
+
 def test_one_group_or_no_samples_say_nothing():
     alone, nothing = Groups(np.zeros(10)), np.zeros(10)
     assert alone.share(np.arange(10) < 7).percentages() == pytest.approx([70, 0, 100])

@@ -50,7 +50,7 @@ class Ensemble(FrameClassifier):
     cost: Annotated[float, between(1e-3, 1e4)] = 2
 
     scoring_settings = ("scoring",)
-    uses_background = True
+    uses_background = background_replaces_rivals = True
     per_class = ("vectors_", "positives_", "negatives_", "biases_", "sigmoids_", "sizes_")
     shares = "the background speakers' frames, and the mean of all machines' sigmoids"
 
