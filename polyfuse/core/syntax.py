@@ -11,6 +11,7 @@ from typing import Any
 from polyfuse.core.errors import UsageError
 
 _MOST_ALTERNATIVES = 100
+_LONGEST_SETTINGS = 10_000
 
 _QUOTED = r'"(?:[^"\\]|\\.)*+"'
 _CHOICE = rf'([^():"]++)(?:\(((?:{_QUOTED}|[^()"])*+)\)\s*+)?'
@@ -73,6 +74,10 @@ def show_value(value: Any) -> str:
 
 def _choice(name: str, inside: str | None) -> Choice:
     name, rest = name.strip(), (inside or "").strip()
+    if len(rest) > _LONGEST_SETTINGS:
+        raise UsageError(
+            f"{name} has over {_LONGEST_SETTINGS:,} characters of settings. Use fewer."
+        )
     settings: dict[str, Any] = {}
     while rest:
         match = _SETTING.match(rest)
@@ -83,7 +88,13 @@ def _choice(name: str, inside: str | None) -> Choice:
         key = match[1].replace("-", "_")
         if key in settings:
             raise UsageError(f"{name} is given '{match[1]}' twice. Keep one.")
-        settings[key] = _value(match[2])
+        try:
+            settings[key] = _value(match[2])
+            show_value(settings[key]).encode()
+        except (RecursionError, UnicodeError):
+            raise UsageError(
+                f"Cannot read the value of '{match[1]}' in {name}. Give a number or UTF-8 text."
+            ) from None
         rest = rest[match.end() :]
     return Choice(name, settings)
 
