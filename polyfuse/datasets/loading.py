@@ -13,19 +13,21 @@ from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.keys import file_digest
 from polyfuse.datasets.checks import require_one_label_each
 from polyfuse.datasets.folders import AUDIO_SUFFIXES, files_under, folder_samples
+from polyfuse.datasets.kaldi import kaldi_folder, kaldi_samples
 from polyfuse.datasets.manifests import manifest_samples
 from polyfuse.datasets.samples import Dataset, Sample, as_text
 from polyfuse.datasets.table_folders import TableFolder, table_files
+from polyfuse.datasets.text import WORKBOOK_SUFFIXES, fault_at, require_file, written_path
 
 log = logging.getLogger(__name__)
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
-_MANIFEST_SUFFIXES = (".csv", ".tsv")
+_MANIFEST_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
 
 class Source:
-    """A folder of files, a manifest, or a folder of tables."""
+    """A folder of files, a manifest, a Kaldi data directory, or a folder of tables."""
 
     def __init__(self, path: AnyPath, channel: int | None = None) -> None:
         self.path, self.channel = _existing(path), channel
@@ -35,7 +37,8 @@ class Source:
     @cached_property
     def table(self) -> TableFolder | None:
         """The folder's tables, if it has a table of labels."""
-        is_tables = self.path.is_dir() and "labels" in table_files(self.path)
+        is_folder = self.path.is_dir() and not kaldi_folder(self.path)
+        is_tables = is_folder and "labels" in table_files(self.path)
         return TableFolder(self.path) if is_tables else None
 
     def dataset(self, split: str) -> Dataset:
@@ -45,6 +48,10 @@ class Source:
             raise DataError(f"{self.path} has no rows whose split is '{split}'. Add some.")
         if self.table:
             return Dataset(as_text(self.path), tuple(sorted(chosen, key=lambda s: (s.label, s.id))))
+        for sample in chosen:
+            if sample.row and not os.path.exists(sample.path):  # noqa: PTH110 - Path may raise
+                cause = f"there is no file '{sample.path}'. Paths start from the manifest's folder."
+                raise fault_at(self.path, sample.row, cause)
         return dataset_of(chosen, as_text(self.path))
 
     def companion(self, split: str, given: AnyPath | None) -> Dataset | None:
@@ -65,11 +72,14 @@ class Source:
             raise DataError(
                 f"{self.path} is one recording. Give a folder of speakers or a manifest."
             )
-        samples = (
-            folder_samples(self.path, self.any_file)
-            if self.path.is_dir()
-            else manifest_samples(self.path)
-        )
+        if kaldi := kaldi_folder(self.path):
+            samples = kaldi_samples(kaldi)
+        elif not self.path.is_dir():
+            samples = manifest_samples(self.path)
+        elif not (samples := folder_samples(self.path, self.any_file)) and (
+            workbook := table_files(self.path, WORKBOOK_SUFFIXES).get("labels")
+        ):
+            require_file(workbook)
         if not samples:
             raise DataError(
                 f"{self.path} holds no recordings. Give a folder of speakers or a manifest."
@@ -99,12 +109,16 @@ def listed_samples(
     any_file: bool = False,
     channel: int | None = None,
 ) -> list[Sample]:
-    """Expand recordings, folders and manifests, keeping their order. None needs a label."""
-    samples = []
-    for path in existing_paths(paths):
-        if path.is_dir():
+    """Expand folders, manifests and Kaldi directories, in order. None needs a label."""
+    samples, given = [], existing_paths(paths)
+    # Excel saves "Unicode text" as .txt. Among other paths, that is more likely a transcript.
+    manifests = (*_MANIFEST_SUFFIXES, *([".txt"] if len(given) == 1 and not any_file else []))
+    for path in given:
+        if kaldi := kaldi_folder(path):
+            found = kaldi_samples(kaldi, labelled=False)
+        elif path.is_dir():
             found = [Sample(file) for file in files_under(path, any_file)]
-        elif path.suffix.lower() in _MANIFEST_SUFFIXES:
+        elif path.suffix.lower() in manifests:
             rows = manifest_samples(path, labelled=False)
             found = [row for row in rows if row.split in ("", *splits)]
         else:
@@ -113,6 +127,22 @@ def listed_samples(
             raise DataError(f"{path} holds no recordings. Give audio files, or a folder of them.")
         samples += found
     return on_channel(samples, channel)
+
+
+def named_samples(names: Iterable[str], root: Path, file: Path) -> dict[str, Sample]:
+    """Find what a trial list names: utterances if `root` is a Kaldi directory, and else paths."""
+    kaldi = kaldi_folder(root)
+    known = {s.id: s for s in kaldi_samples(kaldi, labelled=False)} if kaldi else {}
+    try:
+        samples = {name: known.get(name) or Sample(written_path(root, name)) for name in names}
+    except ValueError as cause:
+        raise DataError(f"{file}: {cause}") from None
+    if missing := [name for name, s in samples.items() if not (s.id or os.path.isfile(s.path))]:  # noqa: PTH113
+        raise DataError(
+            f"{file} names recordings that are not in {root}: {listing(missing, most=3)}. "
+            "Say where they are with --root."
+        )
+    return samples
 
 
 def on_channel(samples: list[Sample], channel: int | None) -> list[Sample]:

@@ -1,8 +1,8 @@
 """Folders of tables: `labels.csv`, and one file for each view, joined by id."""
 
 import hashlib
+import logging
 import re
-import unicodedata
 from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -14,20 +14,22 @@ from polyfuse.core.errors import DataError, listing
 from polyfuse.core.views import TableView
 from polyfuse.datasets.folders import visible
 from polyfuse.datasets.manifests import SPLITS
-from polyfuse.datasets.samples import Sample
-from polyfuse.datasets.tables import read_grid
-from polyfuse.datasets.views import View, require_distinct
+from polyfuse.datasets.samples import Sample, as_text
+from polyfuse.datasets.tables import Reader, shown
+from polyfuse.datasets.text import SAVE_AS_CSV, WORKBOOK_SUFFIXES, fault_at, normal
+from polyfuse.datasets.views import View, checked_ids, require_distinct
+
+log = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".npy")
 
 
-def table_files(folder: Path) -> dict[str, Path]:
+def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[str, Path]:
     """Return a folder's tables by stem. `~$` starts the name of a spreadsheet's lock file."""
-    files = [
-        f for f in visible(folder) if f.suffix.lower() in TABLE_SUFFIXES and f.name[:2] != "~$"
-    ]
+    files = [f for f in visible(folder) if f.suffix.lower() in suffixes and f.name[:2] != "~$"]
     stems = ["labels" if file.stem.lower() == "labels" else _name(file) for file in files]
-    require_distinct(folder, "table", stems)
+    if suffixes == TABLE_SUFFIXES:
+        require_distinct(folder, "table", stems)
     return dict(zip(stems, files, strict=True))
 
 
@@ -36,8 +38,15 @@ class TableFolder:
 
     def __init__(self, folder: Path, wanted: Collection[str] | None = None) -> None:
         self.folder, files = folder, table_files(folder)
+        for stem, file in table_files(folder, WORKBOOK_SUFFIXES).items():
+            if stem not in files and (wanted is None or stem in (*wanted, "labels")):
+                log.warning("Left out %s, which is a workbook. %s", file, SAVE_AS_CSV)
         self._labels_file = files.pop("labels", None)
-        self.views = {s: View.read(f) for s, f in files.items() if wanted is None or s in wanted}
+        with Reader.open() as reader:
+            self.views = {
+                s: View.read(f, reader) for s, f in files.items() if wanted is None or s in wanted
+            }
+            self._label_columns, self._label_rows = _read_labels(self._labels_file, reader)
         if not self.views:
             needed = listing(sorted(wanted)) if wanted else "features"
             raise DataError(f"{folder} has no tables of {needed}. Add a file for each view.")
@@ -45,28 +54,17 @@ class TableFolder:
 
     def unlabelled(self) -> list[Sample]:
         """Return the rows to identify: all, or the test rows where there are splits."""
-        splits = self._column("split")
-        wanted = (
-            at for at, split in enumerate(splits) if split.lower() in ("", "test", "strangers")
-        )
+        splits = self._splits()
+        wanted = (at for at, split in enumerate(splits) if split in ("", "test", "strangers"))
         return [Sample(self.folder, id=self.ids[at], table=self, row=at) for at in wanted]
 
     def samples(self) -> list[Sample]:
         """Return the labelled rows, each hashed with its id and its content."""
         count = len(self._label_columns["id"])
-        labels, splits = (
-            self._column("label")[:count],
-            [s.lower() for s in self._column("split")[:count]],
-        )
+        labels, splits = self._column("label")[:count], self._splits()
         if "" in labels:
-            raise DataError(
-                f"{self._labels_file} has no label for id {self.ids[labels.index('')]}. "
-                "Give one in a 'label' column."
-            )
-        if any(splits) and (odd := set(splits) - set(SPLITS)):
-            raise DataError(
-                f"{self._labels_file} has the split '{min(odd)}'. Use: {listing(SPLITS)}."
-            )
+            at = labels.index("")
+            raise self._fault(at, f"id {self.ids[at]} has no label. Give one in a 'label' column.")
         groups = self._column("group" if "group" in self._label_columns else "session")
         rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=False))
         return [
@@ -76,13 +74,22 @@ class TableFolder:
             for at, (name, label, group, split, digest) in rows
         ]
 
+    def _splits(self) -> list[str]:
+        splits = [split.lower() for split in self._column("split")]
+        if any(splits) and (odd := set(splits[: len(self._label_rows)]) - set(SPLITS)):
+            at = min(map(splits.index, odd))
+            raise self._fault(at, f"the split is {shown(splits[at])}. Use: {listing(SPLITS)}.")
+        return splits
+
+    def _fault(self, at: int, cause: str) -> DataError:
+        assert self._labels_file
+        return fault_at(self._labels_file, self._label_rows[at], cause)
+
     def columns_of(self, view: str, labels: bool) -> tuple[str, ...]:
         """Return a view's columns. Read as labels, it has one for each that it or `labels` uses."""
         if not labels:
             return self.views[view].columns
-        return tuple(
-            sorted({*map(_normal, self.views[view].labels()), *self._column("label")} - {""})
-        )
+        return tuple(sorted({*self.views[view].labels(), *self._column("label")} - {""}))
 
     def values(self, feature: TableView) -> Floats:
         """Return rows x the feature's columns; NaN for a row that lacks the view."""
@@ -95,14 +102,17 @@ class TableFolder:
         if (view := self.views.get(feature.table)) is None:
             return np.full((len(self.ids), len(feature.columns)), np.nan, dtype=np.float32)
         if feature.labels:
-            labels = list(map(_normal, view.labels()))
+            labels = view.labels()
             if new := sorted(set(labels) - {"", *feature.columns}):
                 raise DataError(f"{view.file} has labels that training never met: {listing(new)}.")
             said = np.array(labels)[:, None] == np.array(feature.columns)
             own = np.where(said.any(axis=1, keepdims=True), said, np.nan).astype(np.float32)
         else:
             own = view.numbers(feature.columns)
-        return np.vstack([own, np.full_like(own[:1], np.nan)])[self._places(view)]
+        places = self._places(view)
+        joined: Floats = own[places]
+        joined[places < 0] = np.nan
+        return joined
 
     @cached_property
     def ids(self) -> list[str]:
@@ -117,21 +127,8 @@ class TableFolder:
             str(row) for row in range(len(next(iter(self.views.values())).cells))
         ]
 
-    @cached_property
-    def _label_columns(self) -> dict[str, list[str]]:
-        if self._labels_file is None:
-            return {}
-        names, cells = read_grid(self._labels_file, "id", as_text=True)
-        require_distinct(self._labels_file, "column", [name.lower() for name in names if name])
-        columns = {
-            n.lower(): [(cell or "").strip() for cell in c]
-            for n, c in zip(names, cells.T, strict=True)
-        }
-        require_distinct(self._labels_file, "id", columns["id"])
-        return columns
-
     def _column(self, name: str) -> list[str]:
-        cells = list(map(_normal, self._label_columns.get(name, [])))
+        cells = self._label_columns.get(name, [])
         return cells + [""] * (len(self.ids) - len(cells))
 
     def _places(self, view: View) -> Ints:
@@ -160,9 +157,9 @@ class TableFolder:
             names.append((stem, columns))
             parts.append(self.values(TableView(table=stem, columns=columns, labels=view.is_text())))
         salt = hashlib.sha256(repr(names).encode()).digest()
-        both = zip(self.ids, np.hstack(parts), strict=True)
+        both = zip(self.ids, zip(*parts, strict=True), strict=True)
         return [
-            hashlib.sha256(salt + row.tobytes() + name.encode()).hexdigest()[:32]
+            hashlib.sha256(b"".join([salt, *row, name.encode()])).hexdigest()[:32]
             for name, row in both
         ]
 
@@ -176,15 +173,24 @@ class TableFolder:
         ]
 
 
+def _read_labels(file: Path | None, reader: Reader) -> tuple[dict[str, list[str]], Ints]:
+    """Return the columns of labels.csv by name, and the number of each row."""
+    if file is None:
+        return {}, np.arange(0)
+    table = reader.table(file, "id")
+    places = table.places(("id", "label", "group", "session", "split"))
+    cells = np.array(table.texts(places.values()))
+    filled = np.flatnonzero((cells != "").any(axis=0))
+    columns = dict(zip(places, map(normal, cells[:, filled]), strict=True))
+    columns["id"] = checked_ids(file, columns["id"], filled + 1)
+    return columns, filled + 1
+
+
 def _name(file: Path) -> str:
     """Return a stem, less the characters that mean something in a pair."""
-    return re.sub(r'[():"*|]', "_", _normal(file.stem)).strip()
+    return re.sub(r'[():"*|]', "_", normal([as_text(file.stem)])[0]).strip()
 
 
 def _as_retyped(name: str) -> str:
     """Return an id as a spreadsheet or pandas might have saved it."""
     return name.lower().removesuffix(".0").lstrip("0")
-
-
-def _normal(label: str) -> str:
-    return unicodedata.normalize("NFC", label)

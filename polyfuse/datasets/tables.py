@@ -1,119 +1,275 @@
-"""Reads delimited text as people save it."""
+"""Reads tables with DuckDB, a whole column at a time."""
 
-import glob
 import re
-from collections.abc import Collection, Sequence
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import chain, count, islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
+from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.text import MOST_ROWS, fault_at, normal, read_blocks, require_file
 
-# DuckDB detects the separator and the line ends. Quoting and comments are fixed, since an
-# apostrophe or a # in a name must not be taken for either.
-_READ = """
-    select * from read_csv(?, header = false, all_varchar = true, null_padding = true,
-        strict_mode = false, sample_size = -1, quote = '"', escape = '"', comment = '',
-        hive_partitioning = false, parallel = false)
-"""
+MOST_COLUMNS = 20_000
+MOST_CELLS = 500_000_000
+_MOST_TITLES = 20
+
+# Quoting and comments are fixed, since an apostrophe or a # in a name is neither.
+_DIALECT = """header = false, quote = '"', escape = '"', comment = '', hive_partitioning = false"""
+_SEPARATED = f"{_DIALECT}, auto_detect = false, null_padding = true, parallel = false"
+# DuckDB drops the rest of a file after a quote that is never closed, unless another follows.
+_BLANK_QUOTED_ROW = '"\u00a0"\n'
+# Each line that is not blank, with those that a quoted cell takes it on to.
+_ROW = re.compile(r'^(?=.*\w)(?=((?:"[^"]*+"|.)*+))', re.MULTILINE)
+_GROUPED = r"\s*[-+]?[1-9]\d{0,2}[.,]\d{3}\s*"
+# To pass over `start (s)` or `session_id` in silence would change the result.
+_NEAR_NAME = re.compile(r"([a-z]+)[ _.(-]+(?:id|time|m?s|secs?|seconds)\)?")
+_NUMERIC_TYPE = re.compile(r"U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|BOOLEAN|DECIMAL\([\d,]+\)")
+
+#: SQL for a cell's text, less the blanks around it. `trim` knows all of them but the tab.
+TRIMMED = "coalesce(trim(replace({}, chr(9), ' ')), '')"
+#: SQL for a cell's number: NaN if it is empty, and infinity if it is anything else.
+NUMBER = f"""coalesce(
+    try_cast(cell as double),
+    try_cast(replace(replace(trim(cell), ',', '.'), '\u2212', '-') as double),
+    if(lower({TRIMMED.format("cell")}) in ('', 'na', 'n/a', 'null', 'none'), 'nan', 'inf')::double
+)"""
+
+
+class Reader:
+    """A DuckDB connection, and a private folder for the copies that it reads.
+
+    A copy is UTF-8 with one kind of line end, and has a row wherever a spreadsheet shows one.
+    """
+
+    def __init__(self, folder: Path) -> None:
+        import duckdb  # Slow to import, and folders do not need it.
+
+        offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+        self._connection = duckdb.connect(
+            config={**offline, "threads": 1, "temp_directory": str(folder / "spill")}
+        )
+        self._connection.execute("set enable_progress_bar = false")
+        self._copies = (folder / str(number) for number in count())
+
+    @classmethod
+    @contextmanager
+    def open(cls) -> Iterator["Reader"]:
+        try:
+            with TemporaryDirectory(prefix="polyfuse-") as folder:
+                reader = cls(Path(folder))
+                with reader._connection:
+                    yield reader
+        except OSError as error:
+            raise DataError(
+                f"Cannot copy a table to read it: {error.strerror}. "
+                "Check its permissions, and that TMPDIR has room."
+            ) from None
+
+    def columns(self, file: Path, query: str) -> list[Any]:
+        """Return the answer to a query about a file, as one array for each column."""
+        import duckdb
+
+        try:
+            return list(self._connection.execute(query).fetchnumpy().values())
+        except (duckdb.Error, UnicodeError) as error:
+            raise _explained(file, str(error)) from None
+
+    def split(self, file: Path, row: str) -> tuple[str, list[str]]:
+        """Return the separator that DuckDB finds in one row, and the row's cells.
+
+        Shown more rows, it is misled by titles, short rows and decimal commas.
+        """
+        if max(map(row.count, ",;\t|")) > MOST_COLUMNS:
+            raise DataError(f"{file} has over {MOST_COLUMNS:,} columns. Keep fewer.")
+        row += '"' * (row.count('"') % 2)
+        options = f"{self._copy([row])}, {_DIALECT}, all_varchar = true, strict_mode = false"
+        [separator], [width] = self.columns(
+            file, f"select delimiter, len(columns) from sniff_csv({options})"
+        )
+        rows = self.rows([row + "\n"], separator, width, strict=False)
+        query = f"select {TRIMMED.format('unnest([*columns(*)])')} from (from {rows} limit 1)"
+        return separator, self.columns(file, query)[0].tolist()
+
+    def rows(self, blocks: Iterable[str], separator: str, width: int, strict: bool = True) -> str:
+        """Return SQL for the rows of some text, with the columns c0, c1 and so on."""
+        copy = self._copy(chain(map(_with_blank_rows, blocks), [_BLANK_QUOTED_ROW]))
+        names = ", ".join(f"c{at}: 'varchar'" for at in range(width))
+        return (
+            f"read_csv({copy}, {_SEPARATED}, delim = {literal(separator)}, "
+            f"columns = {{{names}}}, strict_mode = {strict})"
+        )
+
+    def lines(self, blocks: Iterable[str]) -> str:
+        """Return SQL for the whole lines of some text, as the column c0."""
+        options = "header = false, auto_detect = false, quote = '', escape = '', delim = chr(0)"
+        return f"read_csv({self._copy(blocks)}, {options}, columns = {{c0: 'varchar'}})"
+
+    def table(self, file: Path, key: str) -> "Table":
+        """Open a table whose header is the first row that names the column `key`."""
+        if file.suffix.lower() == ".parquet":
+            return self._parquet(file, key)
+        blocks = read_blocks(file)
+        head = next(blocks, "")
+        for row in top_rows(head, _MOST_TITLES):
+            separator, names = self.split(file, row[1]) if key in row[1].lower() else ("", [])
+            if key in map(str.lower, names):
+                width = max(at for at, name in enumerate(names) if name) + 1
+                body = blanked(head, row.start()) + head[row.end(1) :]
+                source = self.rows(chain([body], blocks), separator, width)
+                return Table(self, file, source, tuple(normal(names[:width])))
+        raise _no_column(file, key)
+
+    def _parquet(self, file: Path, key: str) -> "Table":
+        require_file(file)
+        # Copied too, since DuckDB takes a name with * or [ in it for a pattern.
+        copy = literal(shutil.copyfile(file, next(self._copies)))
+        source = f"read_parquet({copy}, hive_partitioning = false)"
+        names, types, *_ = self.columns(file, f"describe from {source}")
+        [[rows]] = self.columns(file, f"select num_rows from parquet_file_metadata({copy})")
+        require_size(file, rows, len(names))
+        names = tuple(normal(name.strip() for name in names))
+        if key not in map(str.lower, names):
+            raise _no_column(file, key)
+        source += f" as renamed({', '.join(f'c{at}' for at in range(len(names)))})"
+        numeric = frozenset(at for at, kind in enumerate(types) if _NUMERIC_TYPE.fullmatch(kind))
+        return Table(self, file, source, names, numeric)
+
+    def _copy(self, blocks: Iterable[str]) -> str:
+        with (path := next(self._copies)).open("w", encoding="utf-8", newline="") as copy:
+            copy.writelines(blocks)
+        return literal(path)
 
 
 @dataclass(frozen=True)
-class Row:
-    """Cells by lower-case column name. Empty cells are left out."""
+class Table:
+    """Row n of the file is at n - 1. Any title, and the header, read as blank rows."""
 
+    reader: Reader
     file: Path
-    #: Counted from the first row under the header, less any empty rows.
-    number: int
-    cells: dict[str, str]
+    source: str
+    names: tuple[str, ...]
+    #: The columns that a Parquet file holds as numbers.
+    numeric: frozenset[int] = frozenset()
 
-    def fault(self, cause: str) -> DataError:
-        return DataError(f"{self.file}, data row {self.number}: {cause}")
+    def places(self, wanted: Sequence[str]) -> dict[str, int]:
+        """Return where those of some lower-case columns that the table has are."""
+        lower = [name.lower() for name in self.names]
+        found = {name: lower.index(name) for name in wanted if name in lower}
+        if twice := [name for name in found if lower.count(name) > 1]:
+            raise DataError(f"{self.file} has more than one column '{listing(twice)}'. Keep one.")
+        for name in self.names:
+            near = _NEAR_NAME.fullmatch(name.lower())
+            if near and near[1] in wanted and near[1] not in found:
+                raise DataError(
+                    f"{self.file} has a column {shown(name)}. Name it '{near[1]}' if it is "
+                    "that, and something unlike it if not."
+                )
+        return found
+
+    def texts(self, places: Iterable[int]) -> list[Any]:
+        """Return an array of text for each of some columns."""
+        cells = ", ".join(TRIMMED.format(f"c{at}::varchar") + f" as t{at}" for at in places)
+        return self.reader.columns(self.file, f"select {cells} from {self.source}")
+
+    def numbers(self, places: Sequence[int]) -> Floats:
+        """Return rows x some columns, as `read_numbers` reads them."""
+        is_typed = self.numeric.issuperset(places)
+        cells = ", ".join(f"c{at}::{'double' if is_typed else 'varchar'}" for at in places)
+        source = f"(select unnest([{cells}]) as cell from {self.source})"
+        if is_typed:
+            [values] = self.reader.columns(self.file, f"select coalesce(cell, 'nan') from {source}")
+        else:
+            values = read_numbers(self.reader, self.file, source)
+        return np.asarray(values).reshape(-1, len(places))
 
 
-def read_rows(file: Path, key: str, wanted: Collection[str]) -> list[Row]:
-    """Return the `wanted` cells of each row under the header, which is the row naming `key`."""
-    lines = [[(cell or "").strip() for cell in line] for line in _read(file)]
-    lines = [line for line in lines if any(line)]
-    top = next((at for at, line in enumerate(lines) if key in map(str.lower, line)), None)
-    if top is None:
-        raise DataError(f"{file} has no '{key}' column. Name the columns in a header row.")
-    names = [name.lower() for name in lines[top]]
-    if twice := {name for name in wanted if names.count(name) > 1}:
-        raise DataError(f"{file} has more than one column '{listing(twice)}'. Keep one.")
-    width = max(at for at, name in enumerate(names) if name) + 1
-    rows = []
-    for number, line in enumerate(lines[top + 1 :], start=1):
-        cells = {name: cell for name, cell in zip(names, line, strict=True) if name in wanted}
-        rows.append(Row(file, number, {name: cell for name, cell in cells.items() if cell}))
-        if any(line[width:]):
-            raise rows[-1].fault("it has more cells than the header. Quote text with separators.")
-    return rows
+def read_numbers(reader: Reader, file: Path, source: str) -> Floats:
+    """Read the column `cell`. An empty cell is NaN, and one that is not clearly a number infinite.
 
-
-def read_grid(file: Path, key: str, as_text: bool = False) -> tuple[list[str], Any]:
-    """Return a table's column names, and its cells as rows x columns. The header names `key`."""
-    if file.suffix.lower() == ".parquet":
-        ids, others = (f"columns(lambda c: lower(c) {sign} '{key}')" for sign in ("=", "!="))
-        chosen = "columns(*)::varchar" if as_text else f"{ids}::varchar, {others}"
-        rows = _fetch(
-            file, f"select {chosen} from read_parquet(?, hive_partitioning = false)", names=True
+    `1,250` is a decimal only among numbers like `0,5`, with none like `0.5`. Among numbers like
+    `0,5`, `1.250` is as unclear.
+    """
+    values, commas = reader.columns(
+        file, f"select {NUMBER}, coalesce(contains(cell, ','), false) from {source}"
+    )
+    if commas.any() and (commas := commas & np.isfinite(values)).any():
+        marks = f"contains(cell, '.'), regexp_full_match(cell, '{_GROUPED}')"
+        points, grouped = (
+            np.ma.filled(each, False) & np.isfinite(values)
+            for each in reader.columns(file, f"select {marks} from {source}")
         )
-    else:
-        rows = _read(file)
-    top = next((at for at, row in enumerate(rows[:20]) if key in _lower(row)), None)
-    filled = [row for row in rows[(top or 0) + 1 :] if any(row) and not _is_blank(row)]
-    if top is None or not filled:
-        raise DataError(f"{file} needs a header row with a column '{key}', and rows under it.")
-    names = [(name or "").strip() for name in rows[top]]
-    width = max(at for at, name in enumerate(names) if name) + 1
-    cells = np.array(filled, dtype=object)
-    if any(not _is_blank(row) for row in cells[:, width:] if width < len(names)):
-        raise DataError(f"{file} has more cells than column names. Quote text with separators.")
-    return names[:width], cells[:, :width]
+        decimal_commas, decimal_points = ((each & ~grouped).any() for each in (commas, points))
+        if decimal_commas:
+            values[grouped & points] = np.inf
+        if decimal_points or not decimal_commas:
+            values[grouped & commas] = np.inf
+    return np.asarray(values)
 
 
-def _lower(row: Sequence[Any]) -> list[str]:
-    return [str(cell).strip().lower() for cell in row]
+def why_no_number(cell: str) -> str:
+    """Give the cause and the remedy for a cell that `read_numbers` did not read as finite."""
+    if re.fullmatch(_GROUPED, cell):
+        return f"'{cell}' may be thousands or decimals. Use decimal points, and no other marks."
+    if not cell:
+        return "the cell is empty. Fill it in."
+    return f"{shown(cell)} is not a number, or not finite. Correct it."
 
 
-def _is_blank(row: Sequence[Any]) -> bool:
-    return all(cell is None or not str(cell).strip() for cell in row)
+def shown(text: str) -> str:
+    """Quote a cell or a line for a message."""
+    return repr(text if len(text) <= 80 else text[:80] + "...")
 
 
-def read_fields(file: Path) -> list[Sequence[str]]:
-    """Return the rows of a trial list or score file, where spaces alone may separate fields."""
-    rows = _read(file)
-    if any(_is_delimited(row) for row in rows[:3]):
-        lines = [[cell.strip() for cell in row if cell and not cell.isspace()] for row in rows]
-    else:
-        # Any comma that the reader split at belongs to a name or a number.
-        lines = [",".join(filter(None, row)).split() for row in rows]
-    return [line for line in lines if line]
+def require_size(file: Path, rows: int, columns: int) -> None:
+    if rows > MOST_ROWS or columns > MOST_COLUMNS + 1 or int(rows) * columns > MOST_CELLS:
+        raise DataError(
+            f"{file} has {rows:,} rows of {columns:,} columns. Keep within {MOST_ROWS:,} rows, "
+            f"{MOST_COLUMNS:,} columns and {MOST_CELLS:,} cells."
+        )
 
 
-def _is_delimited(row: tuple[str | None, ...]) -> bool:
-    cells = [cell for cell in row if cell]
-    return len(cells) > 2 or (len(cells) == 2 and len(cells[0].split()) < 3)
+def top_rows(head: str, titles: int) -> Iterator[re.Match[str]]:
+    """Yield the rows that may be a title or a header. Each one's text is group 1."""
+    return islice(_ROW.finditer(head), titles + 1)
 
 
-def _read(file: Path) -> list[tuple[str | None, ...]]:
-    return _fetch(file, _READ)
+def blanked(head: str, end: int) -> str:
+    """Return a blank line for each line before a place in some text."""
+    return "\n" * head.count("\n", 0, end)
 
 
-def _fetch(file: Path, query: str, names: bool = False) -> list[tuple[Any, ...]]:
-    import duckdb  # Slow to import, and folders do not need it.
+def _with_blank_rows(block: str) -> str:
+    """Put a space on each empty line, which DuckDB would not count as a row."""
+    return f"\n{block}".replace("\n\n", "\n \n").replace("\n\n", "\n \n")[1:]
 
-    if not file.is_file():
-        raise DataError(f"There is no file '{file}'. Check the path.")
-    offline = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    try:
-        with duckdb.connect(config={**offline, "threads": 1}) as reader:
-            answer = reader.execute(query, [glob.escape(str(file.absolute()))])
-            header = [tuple(column[0] for column in answer.description)] if names else []
-            return header + answer.fetchall()
-    except duckdb.Error as error:
-        cause = re.sub(r"\s+", " ", str(error).split("\n\n")[0])[:200]
-        raise DataError(f"Cannot read {file} as a table ({cause}). Save it as UTF-8 CSV.") from None
+
+def literal(text: str | Path) -> str:
+    """Quote text for SQL."""
+    return "'" + str(text).replace("'", "''") + "'"
+
+
+def _no_column(file: Path, key: str) -> DataError:
+    return DataError(
+        f"{file} has no '{key}' column. Name the columns in a header row, "
+        "and quote any name with a comma in it."
+    )
+
+
+def _explained(file: Path, message: str) -> DataError:
+    """Put DuckDB's complaint in the user's terms."""
+    row = re.search(r"CSV Error on Line: (\d+)", message)
+    if row and "Expected Number of Columns" in message:
+        cause = "it has more cells than the header. Quote text with separators."
+        return fault_at(file, int(row[1]), cause)
+    if row and "unterminated quote" in message:
+        cause = 'a quote is not closed at the end of its cell. Inside quotes, write " as "".'
+        return fault_at(file, int(row[1]), cause)
+    cause = re.sub(r"""(['"])[^'"]*polyfuse-[^'"]*\1""", "it", message.partition("\n")[0])[:200]
+    return DataError(f"Cannot read {file} as a table ({cause}). Check it, or save it again.")

@@ -2,141 +2,186 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from tokenize import TokenError
 from typing import Any
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats
+from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.errors import DataError, listing
-from polyfuse.datasets.tables import read_grid
+from polyfuse.datasets.tables import Reader, Table, require_size, shown, why_no_number
+from polyfuse.datasets.text import fault_at, normal
 
 # What pandas and R write for a row's number, which would give away sorted classes.
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
-_THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
+_LARGEST = 1e30
+_CELLS_AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
 class View:
-    """`cells` is rows x columns. `ids` is None for an .npy file, whose rows go by position."""
+    """`ids` is None for an .npy file, whose rows go by position."""
 
     file: Path
     ids: list[str] | None
+    #: Each row's number in the file.
+    rows: Ints
     columns: tuple[str, ...]
-    cells: Any
+    #: Rows x columns: NaN for an empty cell, and infinite for one that is no number.
+    cells: Floats
+    #: The columns, such as timestamps, whose variation was lost in float32.
+    erased: Bools
+    #: The cells as text, if there is only one column.
+    texts: list[str] | None
 
     @classmethod
-    def read(cls, file: Path) -> "View":
+    def read(cls, file: Path, reader: Reader) -> "View":
         if file.suffix.lower() == ".npy":
-            cells = _read_array(file)
-            return cls(file, None, tuple(map(str, range(cells.shape[1]))), cells)
-        names, cells = read_grid(file, "id")
-        lower = [name.lower() for name in names]
-        kept = [at for at, n in enumerate(lower) if n != "id" and not _INDEX_COLUMN.fullmatch(n)]
-        ids = [str(cell or "").strip() for cell in cells[:, lower.index("id")]]
-        view = cls(file, ids, tuple(names[at] for at in kept), cells[:, kept])
-        require_distinct(file, "id", ids)
-        require_distinct(file, "column", view.columns)
-        if not kept:
-            raise DataError(f"{file} has ids and nothing else. Add features, or remove it.")
-        if len(kept) > 1 and (misplaced := {"label", "group", "session", "split"} & set(lower)):
-            raise DataError(
-                f"{file} has '{min(misplaced)}' among its features. Move it to labels.csv."
-            )
-        return view
+            return cls._of_array(file, _read_array(file))
+        table = reader.table(file, "id")
+        key, kept = table.places(["id"])["id"], _features(table)
+        ids, *texts = table.texts([key, *kept] if len(kept) == 1 else [key])
+        require_size(file, len(ids), len(kept))
+        cells, erased = _rounded(table.numbers(kept))
+        filled = np.flatnonzero((ids != "") | ~np.isnan(cells).all(axis=1))
+        return cls(
+            file,
+            checked_ids(file, ids[filled], filled + 1),
+            filled + 1,
+            tuple(table.names[at] for at in kept),
+            cells[filled],
+            erased,
+            normal(texts[0][filled]) if texts else None,
+        )
+
+    @classmethod
+    def _of_array(cls, file: Path, array: Any) -> "View":
+        texts = normal(np.char.strip(array[:, 0].astype(str))) if array.shape[1] == 1 else None
+        try:
+            exact = array.astype(np.float64) if array.dtype.kind == "U" else array
+        except ValueError:
+            exact = np.full(array.shape, np.inf)
+        rows, columns = np.arange(len(array)) + 1, tuple(map(str, range(array.shape[1])))
+        return cls(file, None, rows, columns, *_rounded(exact), texts)
 
     def is_text(self) -> bool:
         """Say whether this is one column of labels that are not numbers."""
-        first = next((label for label in self.labels() if label), "") if self.is_narrow else ""
-        return bool(first) and _number(first) is None
+        return self.is_narrow and bool(np.isinf(self.cells[~np.isnan(self.cells)][:1]).any())
 
     @property
     def is_narrow(self) -> bool:
         return len(self.columns) == 1
 
     def labels(self) -> list[str]:
-        if not self.is_narrow:
+        if self.texts is None:
             raise DataError(f"{self.file} has several columns. Labels need an id and one column.")
-        return ["" if cell is None else str(cell).strip() for cell in self.cells[:, 0].tolist()]
+        return self.texts
 
     def numbers(self, columns: Sequence[str]) -> Floats:
         """Return rows x these columns. A row that is empty throughout is NaN."""
         places = self._places(columns)
-        try:
-            exact = self.cells[:, places].astype(np.float64)
-        except (ValueError, TypeError):
-            exact = self._cell_by_cell(places)
-        filled = ~np.isnan(exact).all(axis=1)
-        for row, at in np.argwhere(~(np.abs(exact) < 1e30) & filled[:, None])[:1]:
-            raise self._fault(row, places[at], "is empty or not finite. Fill it in")
-        values: Floats = exact.astype(np.float32)
-        self._require_precision(exact[filled], values[filled], columns)
+        values = self.cells.take(places, axis=1)
+        wrong = ~np.isfinite(values) & ~np.isnan(values).all(axis=1, keepdims=True)
+        if wrong.any():
+            row, at = divmod(int(wrong.argmax()), len(places))
+            raise self._fault(row, self.columns[places[at]])
+        for at in np.flatnonzero(self.erased[places])[:1]:
+            raise DataError(
+                f"{self.file}, column {columns[at]}: it varies only past the seventh digit, which "
+                "would be lost. Subtract a constant from it."
+            )
         return values
 
     def _places(self, columns: Sequence[str]) -> list[int]:
         if self.ids is None and len(columns) != len(self.columns):
             raise DataError(f"{self.file} has {len(self.columns)} columns, not {len(columns)}.")
-        places = {name.lower(): at for at, name in enumerate(self.columns)}
+        places = {_loosely(name): at for at, name in enumerate(self.columns)}
         places |= {name: at for at, name in enumerate(self.columns)}
-        if missing := [
-            name for name in columns if name not in places and name.lower() not in places
-        ]:
+        found = [places.get(name, places.get(_loosely(name), -1)) for name in columns]
+        if missing := [name for name, at in zip(columns, found, strict=True) if at < 0]:
             raise DataError(f"{self.file} lacks the columns {listing(missing)}. Add them.")
-        return [places[name if name in places else name.lower()] for name in columns]
+        return found
 
-    def _require_precision(self, exact: Floats, rounded: Floats, columns: Sequence[str]) -> None:
-        """Refuse a column, such as a timestamp, whose variation float32 would erase."""
-        if len(exact) < 30:
-            return
-        spread, error = exact.std(axis=0), np.abs(exact - rounded).mean(axis=0)
-        varies = spread > 1e-12 * np.abs(exact[0])
-        for at in np.flatnonzero(varies & (error > 0.05 * spread))[:1]:
-            raise DataError(
-                f"{self.file}, column {columns[at]}: it varies only past the seventh digit, which "
-                "would be lost. Subtract a constant from it."
-            )
+    def _fault(self, row: int, column: str) -> DataError:
+        where = f"{self.file}, row {self.rows[row]}"
+        if self.ids is None:
+            return DataError(f"{where}, column {column}: it is no finite number. Correct it.")
+        with Reader.open() as reader:  # The text of cells is too big to keep.
+            table = reader.table(self.file, "id")
+            cell = table.texts([table.names.index(column)])[0][self.rows[row] - 1]
+        return DataError(f"{where}, id {self.ids[row]}, column {column}: {why_no_number(cell)}")
 
-    def _cell_by_cell(self, places: list[int]) -> Floats:
-        """Allow for decimal commas and blanks, and name the cell that is no number."""
-        texts = [
-            "nan" if c is None else str(c).strip() or "nan" for c in self.cells[:, places].flat
-        ]
-        commas = [at for at, text in enumerate(texts) if "," in text]
-        numbers = [_number(text) for text in texts]
-        if commas and all(_THOUSANDS.fullmatch(texts[at]) for at in commas):
-            at, cause = commas[0], "may be thousands or decimals. Use a decimal point"
-        elif None in numbers:
-            at, cause = numbers.index(None), "is not a number. Correct it"
-        else:
-            return np.reshape(np.array(numbers), (-1, len(places)))
-        raise self._fault(at // len(places), places[at % len(places)], cause)
 
-    def _fault(self, row: int, column: int, cause: str) -> DataError:
-        where = f"row {row + 1}" if self.ids is None else f"id {self.ids[row]}"
-        cell = "" if self.cells[row, column] is None else self.cells[row, column]
-        return DataError(f"{self.file}, {where}, column {self.columns[column]}: '{cell}' {cause}.")
+def checked_ids(file: Path, cells: Iterable[str], rows: Ints) -> list[str]:
+    """Return the ids in some rows of a table, each of which must have its own."""
+    if not (ids := normal(cells)):
+        raise DataError(f"{file} has no rows under its header. Add some.")
+    if "" in ids:
+        raise fault_at(file, rows[ids.index("")], "the id is empty. Fill it in.")
+    if len(set(ids)) < len(ids):
+        seen: dict[str, int] = {}
+        for name, row in zip(ids, rows, strict=True):
+            if (first := seen.setdefault(name, row)) != row:
+                raise fault_at(
+                    file, row, f"it repeats the id {shown(name)} of row {first}. Keep one."
+                )
+    return ids
 
 
 def require_distinct(file: Path, what: str, names: Sequence[str]) -> None:
-    if "" in names:
-        raise DataError(f"{file}, data row {names.index('') + 1}: the {what} is empty. Fill it in.")
-    if len(set(names)) < len(names):
-        twice = [name for name, count in Counter(names).items() if count > 1]
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"{file} repeats the {what} {listing(twice, most=3)}. Keep one of each.")
 
 
-def _number(text: str) -> float | None:
-    try:
-        return float(text.replace(",", ".").replace("\u2212", "-"))
-    except ValueError:
-        return np.nan if text.lower() in ("na", "n/a", "null") else None
+def _loosely(column: str) -> str:
+    return " ".join(column.lower().split())
+
+
+def _features(table: Table) -> list[int]:
+    lower = [name.lower() for name in table.names]
+    kept = [at for at, n in enumerate(lower) if n != "id" and not _INDEX_COLUMN.fullmatch(n)]
+    require_distinct(table.file, "column", [table.names[at] for at in kept])
+    if not kept:
+        raise DataError(f"{table.file} has ids and nothing else. Add features, or remove it.")
+    if len(kept) > 1 and (misplaced := {"label", "group", "session", "split"} & set(lower)):
+        raise DataError(
+            f"{table.file} has '{min(misplaced)}' among its features. Move it to labels.csv."
+        )
+    return kept
+
+
+def _rounded(exact: Floats) -> tuple[Floats, Bools]:
+    """Return cells as float32, and which columns lose their variation by it."""
+    cells = np.empty(exact.shape, dtype=np.float32)
+    # A column's first value is taken from the rest, which keeps its sum of squares exact.
+    origin, sums = np.full(exact.shape[1], np.nan), np.zeros((4, exact.shape[1]))
+    step = max(_CELLS_AT_ONCE // exact.shape[1], 1)
+    for start in range(0, len(exact), step):
+        block = np.array(exact[start : start + step], dtype=np.float64)
+        block[np.abs(block) >= _LARGEST] = np.inf
+        cells[start : start + step] = block
+        if not (is_number := np.isfinite(block)).all():
+            block[~is_number] = np.nan
+        firsts = block[is_number.argmax(axis=0), np.arange(len(origin))]
+        origin = np.where(np.isnan(origin), firsts, origin)
+        gaps, errors = block - origin, np.abs(block - cells[start : start + step])
+        sums += [part.sum(axis=0, where=is_number) for part in (is_number, gaps, gaps**2, errors)]
+    mean, square, error = sums[1:] / np.maximum(sums[0], 1)
+    spread = np.sqrt(np.maximum(square - mean**2, 0))
+    return cells, (sums[0] >= 30) & (spread > 1e-12 * np.abs(origin)) & (error > 0.05 * spread)
 
 
 def _read_array(file: Path) -> Any:
     try:
-        array = np.load(file, allow_pickle=False)
-        return array.reshape(len(array), -1)
-    except (OSError, ValueError, TypeError, EOFError, AttributeError) as error:
+        # Mapped, so that its size is known before any of it is read.
+        array: Any = np.lib.format.open_memmap(file, mode="r")
+        array = array.reshape(len(array), -1)
+    except (OSError, ValueError, TypeError, OverflowError, SyntaxError, TokenError) as error:
         raise DataError(f"Cannot read {file} as an array of rows ({error}).") from None
+    if array.dtype.kind not in "biufU" or not array.size:
+        raise DataError(f"{file} holds neither real numbers nor text. Save rows x columns of them.")
+    require_size(file, *array.shape)
+    return array

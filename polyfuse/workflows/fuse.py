@@ -17,7 +17,7 @@ from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import as_text
-from polyfuse.datasets.trials import Trial, read_key, read_scores, write_scores
+from polyfuse.datasets.trials import Trial, read_scored_key, read_scores, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.names import ModelRef, require_valid_name
 from polyfuse.storage.queries import Result, read_results
@@ -90,23 +90,17 @@ def _paths(files: Sequence[AnyPath] | AnyPath) -> list[Path]:
 def _new_scores(files: list[Path], systems: list[str]) -> tuple[list[Trial], Floats]:
     if files and len(files) != len(systems):
         raise UsageError(f"--apply needs one file for each of {', '.join(systems)}, in that order.")
-    lists = [read_scores(file) for file in files]
-    trials = list(dict.fromkeys(trial for each in lists for trial in each.trials))
-    return trials, np.array([each.of(trials) for each in lists])
+    return read_scores(files) if files else ([], np.empty((0, 0)))
 
 
 def _fit(
     store: Store, name: str, files: list[Path], file: Path, costs: Costs
 ) -> tuple[ModelRef, ScoreFusion, list[Result]]:
-    key = read_key(file)
-    key.by_trial()
-    scores, is_target = (
-        np.array([read_scores(f).of(key.trials) for f in files]),
-        np.array(key.values),
-    )
+    key = read_scored_key(file, files)
+    scores, is_target = key.scores, key.is_target
     store.require_writable()
     fusion = ScoreFusion([as_text(each) for each in files], Calibration.fit(scores, is_target))
-    speakers = Groups(np.array([speaker for speaker, _ in key.trials]))
+    speakers = Groups(key.speakers)
     figures = [_figures(row, is_target, speakers, costs, calibrated=False) for row in scores]
     figures.append(_figures(_out_of_fold(scores, is_target), is_target, speakers, costs))
     settings = {"command": command_line("fuse", *files, key=file, name=name), **asdict(costs)}

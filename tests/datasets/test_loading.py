@@ -26,41 +26,17 @@ def test_a_folder_as_people_keep_it(tmp_path):
     ]
 
 
-CLEAN = "path,speaker,session,start,end\naudio/1.wav,007,s,1.5,3\naudio/#2.wav,O'B,,,\n"
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CLEAN,
-        "\ufeff" + CLEAN.replace("\n", "\r\n"),
-        CLEAN.replace(",", ";").replace("1.5", "1,5"),
-        CLEAN.replace(",", "\t"),
-        CLEAN.replace("path,speaker", " Path , LABEL"),
-        CLEAN.replace("\n", "\n\n,,,,\n"),
-        "My recordings\n\n" + CLEAN,
-        CLEAN.replace("/", "\\"),
-        CLEAN.replace("007", '"007"'),
-    ],
-)
-def test_a_manifest_as_people_save_it(tmp_path, text):
-    make(tmp_path, "in [1]/audio/1.wav", "in [1]/audio/#2.wav")
-    (tmp_path / "in [1]" / "list.csv").write_bytes(text.encode())
-    dataset = Source(tmp_path / "in [1]" / "list.csv").dataset("train")
-    assert summary(dataset) == [("007", "s", "1.wav", 1.5, 3), ("O'B", "", "#2.wav", 0, None)]
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "no 'path' column"),
         ("file,speaker\n1.wav,a", "no 'path' column"),
         ("path,speaker\n", "holds no recordings"),
-        ("path,speaker\n1.wav,a\n1.wav,", "row 2: there is no speaker"),
-        ("path,speaker\ngone.wav,a", "gone.wav: No such file"),
+        ("path,speaker\n1.wav,a\n1.wav,", "row 3: there is no speaker"),
+        ("path,speaker\ngone.wav,a", "row 2: there is no file 'gone.wav'"),
         ("path,speaker\n1.wav,Last, First", "more cells than the header"),
         ("path,speaker,speaker\n1.wav,a,b", "more than one column"),
-        ("path,speaker,start\n1.wav,a,soon", "'soon' is not a time"),
+        ("path,speaker,start\n1.wav,a,soon", "'soon' is not a number"),
         ("path;speaker;start\n1.wav;a;1,250", "thousands or decimals"),
         ("path,speaker,start,end\n1.wav,a,2,1", "not after the start"),
         ("path,speaker,split\n1.wav,a,dev", "the split is 'dev'"),

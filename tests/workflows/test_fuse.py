@@ -62,9 +62,9 @@ def test_a_score_file_as_people_save_it(resave):
     ("replacement", "message"),
     [
         ("", "lacks trials: 's7 dev7'"),
-        ("s7 dev7 1\ns7 dev7 2\n", "repeats trials: 's7 dev7'"),
-        ("s7 dev7 nan\n", "not finite: 's7 dev7'"),
-        ("s7 dev7 -inf\n", "not finite: 's7 dev7'"),
+        ("s7 dev7 1\ns7 dev7 2\n", "row 61: it repeats the trial 's7 dev7' of row 60"),
+        ("s7 dev7 nan\n", "for 's7 dev7', 'nan' is not"),
+        ("s7 dev7 -inf\n", "for 's7 dev7', '-inf' is not"),
         ("s7 dev7\n", "cannot read 's7 dev7'"),
     ],
 )

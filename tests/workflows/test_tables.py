@@ -129,12 +129,15 @@ def test_folds_keep_groups_whole():
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [
-        (lambda t: pd.concat([t, t[:1]]), "repeats the id 00000"),
-        (lambda t: t.assign(x=["oops", *t.x[1:]]), "id 00000, column x: 'oops' is not a number"),
-        (lambda t: t.assign(y=[None, *t.y[1:]]), "id 00000, column y: '' is empty"),
+        (lambda t: pd.concat([t, t[:1]]), "row 92: it repeats the id '00000' of row 2"),
+        (
+            lambda t: t.assign(x=["oops", *t.x[1:]]),
+            "row 2, id 00000, column x: 'oops' is not a number",
+        ),
+        (lambda t: t.assign(y=[None, *t.y[1:]]), "id 00000, column y: the cell is empty"),
         (lambda t: t.assign(x="1,250"), "thousands or decimals"),
         (lambda t: t.assign(id=t.id + "!"), "none of the ids"),
-        (lambda t: t.drop(columns="id"), "a column 'id'"),
+        (lambda t: t.drop(columns="id"), "no 'id' column"),
         (lambda t: t.assign(label=1), "'label' among its features"),
         (lambda t: t.assign(group=1), "'group' among its features"),
         (
