@@ -92,7 +92,8 @@ class _Fields:
         return f"(select row_number() over () as row, {_FILLED.format(cells)} as f from {source})"
 
 
-_KEYS = _Layout(3, 3, _IS_WORD), _Layout(3, 1, "cell in ('0', '1')")
+_VOXCELEB = _Layout(3, 1, "cell in ('0', '1')")
+_KEYS = _Layout(3, 3, _IS_WORD), _Layout(3, 1, _IS_WORD), _VOXCELEB
 _SCORES = _Layout(3, 3, f"({_IS_SCORE}) and not ({_ENDS_IN_ID})"), _Layout(3, 1, _IS_SCORE)
 _CLAIMS = (_Layout(2),)
 _KEY_FORMS = "`SPEAKER PATH target|nontarget` or `1|0 PATH PATH`"
@@ -123,7 +124,7 @@ def read_trials(file: Path) -> TrialList:
         listed = _Listed(reader, file, "listed", (*_KEYS, *_CLAIMS), _KEY_FORMS)
         a, b, is_target = listed.ask(f"select a, b, {_IS_TARGET} from listed")
     values = is_target.tolist() if listed.layout.value_at else [None] * len(a)
-    return TrialList(list(zip(a, b, strict=True)), values, listed.layout.value_at == 1)
+    return TrialList(list(zip(a, b, strict=True)), values, listed.layout is _VOXCELEB)
 
 
 def read_scored_key(file: Path, systems: Sequence[Path]) -> ScoredKey:

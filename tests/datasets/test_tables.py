@@ -155,6 +155,11 @@ def test_a_list_of_claims_needs_no_truth():
         assert read_trials(save("list", text)).trials == [("Ann", "a b.wav"), ("Bo", "c,d.wav")]
 
 
+def test_a_header_may_put_the_truth_first():
+    listed = read_trials(save("list", "truth,path,speaker\ntarget,1.wav,Ann"))
+    assert (listed.trials, listed.values, listed.value_first) == ([("Ann", "1.wav")], [True], False)
+
+
 def test_rows_keep_their_numbers_across_blocks_and_have_a_limit(monkeypatch):
     monkeypatch.setattr(text_files, "LONGEST_LINE", 40)
     file = save("list.csv", "path,speaker\n" + "1.wav,a\n\n\n" * 30 + "2.wav,")
