@@ -14,6 +14,8 @@ from polyfuse.core.registry import Registry, describe
 from polyfuse.core.settings import between
 from polyfuse.core.verification.normalisation import Method
 
+_LONGEST = 20_000
+
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
     """A TOML table, in which a misspelt key is an error."""
@@ -72,7 +74,10 @@ def load_recipe(registry: Registry, name: str | os.PathLike[str]) -> Recipe:
     is_file = not isinstance(name, str) or name.lower().endswith(".toml")
     file = Path(name) if is_file else _registered_file(registry, str(name))
     try:
-        return msgspec.convert(tomllib.loads(file.read_text(encoding="utf-8-sig")), Recipe)
+        with file.open("rb") as stream:
+            if len(content := stream.read(_LONGEST + 1)) > _LONGEST:
+                raise ValueError(f"it has over {_LONGEST:,} bytes")
+        return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Recipe)
     except OSError as error:
         raise DataError(f"Cannot read the recipe {name}: {error.strerror}.") from None
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

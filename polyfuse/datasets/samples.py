@@ -33,10 +33,11 @@ class Sample:
     digest: str = ""
     #: How much faster to play it, which makes another voice of it.
     speed: float = 1
-    #: For a table's row: its id, the `TableFolder`, and its place there.
+    #: The id of a table's row, or of a Kaldi utterance.
     id: str = ""
+    #: For a table's row, the `TableFolder` and its place there. For a manifest's, its number.
     table: object = field(default=None, compare=False, repr=False)
-    row: int = 0
+    row: int = field(default=0, compare=False)
 
     @property
     def file(self) -> str:
@@ -46,7 +47,7 @@ class Sample:
     def name(self) -> str:
         """The path, with any part of it as a media fragment: `talk.wav#t=3,8.5&channel=2`."""
         end = "" if self.end is None else f",{self.end:.10g}"
-        parts = [f"t={self.start:.10g}{end}"] if self.start or end else []
+        parts = [f"t={self.start:.10g}{end}"] if (self.start or end) and not self.id else []
         parts += [f"channel={self.channel}"] if self.channel else []
         return f"{self.file}#{'&'.join(parts)}" if parts else self.file
 
@@ -102,7 +103,7 @@ class Dataset:
     def sessions(self) -> Ints:
         """Number each sample's session, which two speakers never share, or each row's group."""
         keys = [
-            (s.session, "" if s.session else s.id) if s.id else (s.label, s.session)
+            (s.session, "" if s.session else s.id) if s.table else (s.label, s.session)
             for s in self.samples
         ]
         numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}

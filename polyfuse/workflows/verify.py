@@ -15,7 +15,13 @@ from polyfuse.core.parts import takes_rows
 from polyfuse.core.registry import Registry
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.core.verification.verifier import CLAIM_RATE, Verifier, valid_rate
-from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples, normal_label
+from polyfuse.datasets.loading import (
+    AnyPath,
+    existing_paths,
+    listed_samples,
+    named_samples,
+    normal_label,
+)
 from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.trials import read_trials, write_scores
 from polyfuse.storage.database import Store
@@ -122,7 +128,7 @@ def _listed_claims(
 ) -> tuple[Model, Verifier, list[_Claim]]:
     listed, folder = read_trials(file), file.parent if root is None else Path(root)
     speakers, tested = (list(dict.fromkeys(side)) for side in zip(*listed.trials, strict=True))
-    samples = _samples([*tested, *speakers] if listed.value_first else tested, folder, file)
+    samples = named_samples([*tested, *speakers] if listed.value_first else tested, folder, file)
     model, verifier = stored.model, stored.model.verifier
     claimed: dict[str, int | DataError | None]
     if listed.value_first:
@@ -135,16 +141,6 @@ def _listed_claims(
     both = zip(listed.trials, listed.values, strict=True)
     claims = [_Claim(Verification(a, b, target=t), samples[b], claimed[a]) for (a, b), t in both]
     return model, verifier, claims
-
-
-def _samples(names: list[str], folder: Path, file: Path) -> dict[str, Sample]:
-    samples = {name: Sample(folder / name.replace("\\", "/")) for name in names}
-    if missing := [name for name, sample in samples.items() if not sample.path.is_file()]:
-        raise DataError(
-            f"{file} names recordings that are not in {folder}: {listing(missing, most=3)}. "
-            "Say where they are with --root."
-        )
-    return samples
 
 
 def _classes(stored: StoredModel, speakers: Sequence[str]) -> dict[str, int]:
