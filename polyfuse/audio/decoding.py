@@ -4,26 +4,38 @@ import math
 from collections.abc import Generator, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 import av
 import numpy as np
 
+from polyfuse.audio.truncation import is_cut_short, stated_seconds
 from polyfuse.audio.waveform import Waveform, as_floats
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError
+from polyfuse.core.files import open_regular
 
 #: Long recordings are analysed in pieces of this length; the last may be half as long again.
 PIECE_SECONDS = 60
+
+_MOST_HOURS = 24
+_MOST_CHANNELS = 64
+_LEAST_RATE, _MOST_RATE = 4000, 384_000
+# Full scale is 1, or 2**31 in careless files. Near the top of float32, resampling overflows.
+_LOUDEST = 1e35
 
 # No protocol is allowed, so a playlist posing as audio cannot make FFmpeg open anything else.
 _LOCAL_ONLY = {"protocol_whitelist": "none"}
 
 
 class Recording:
-    """An audio file. Reading its stretches in order decodes it only once."""
+    """An audio file, or one channel of it counted from 1.
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    Reading its stretches in order decodes it only once.
+    """
+
+    def __init__(self, path: Path, channel: int | None = None) -> None:
+        self.path, self.channel = path, channel
         self._rewind()
 
     def pieces(
@@ -40,11 +52,11 @@ class Recording:
         stop = math.inf if end is None else round(end * self._rate)
         while at < stop:
             ahead = self._peek(at, int(min(stop - at, step * 3 // 2)))
-            if not ahead.shape[1]:
+            if not len(ahead):
                 return
-            piece = ahead[:, :step] if ahead.shape[1] == step * 3 // 2 else ahead
-            yield at / self._rate, Waveform(_mono(piece), self._rate)
-            at += piece.shape[1]
+            piece = ahead[:step] if len(ahead) == step * 3 // 2 else ahead
+            yield at / self._rate, Waveform(piece, self._rate)
+            at += len(piece)
 
     def close(self) -> None:
         """Let go of the file. Reading again starts afresh."""
@@ -53,55 +65,95 @@ class Recording:
 
     def _rewind(self) -> None:
         self._blocks = self._decode()
-        self._held: Floats = np.zeros((1, 0), dtype=np.float32)
+        self._held: Floats = np.zeros(0, dtype=np.float32)
         self._offset, self._rate = 0, 1
 
     def _peek(self, at: int, count: int) -> Floats:
         while True:
-            passed = min(at - self._offset, self._held.shape[1])
-            self._held, self._offset = self._held[:, passed:], self._offset + passed
+            passed = min(at - self._offset, len(self._held))
+            self._held, self._offset = self._held[passed:], self._offset + passed
             if self._offset == at or not self._fill(1):
                 break
         self._fill(count)
-        return self._held[:, :count]
+        return self._held[:count]
 
     def _fill(self, count: int) -> bool:
         blocks = [self._held] if self._held.size else []
-        held = self._held.shape[1]
+        held = len(self._held)
         while held < count and (block := next(self._blocks, None)) is not None:
             blocks.append(block)
-            held += block.shape[1]
-        if held > self._held.shape[1]:
-            self._held = np.concatenate(blocks, axis=1)
+            held += len(block)
+        if held > len(self._held):
+            self._held = np.concatenate(blocks)
         return bool(held >= count)
 
     def _decode(self) -> Generator[Floats, None, None]:
         try:
-            with self.path.open("rb") as file:
+            with open_regular(self.path) as file:
                 if not file.peek(1):
                     raise self._unreadable("it is empty")
                 with av.open(file, "r", options=_LOCAL_ONLY, metadata_errors="ignore") as container:
-                    yield from self._decode_container(container)
+                    yield from map(self._one_track, self._decode_container(file, container))
+        except (av.InvalidDataError, av.EOFError):
+            raise self._unreadable("it is damaged, cut short or not audio") from None
         except (OSError, av.FFmpegError) as error:
             raise self._unreadable(str(error.strerror).lower()) from None
         except ValueError:
             raise self._unreadable("its format changes partway through") from None
 
-    def _decode_container(self, container: av.container.InputContainer) -> Iterator[Floats]:
+    def _decode_container(
+        self, file: BinaryIO, container: av.container.InputContainer
+    ) -> Iterator[Floats]:
         if not container.streams.audio:
             raise self._unreadable("it has no sound track")
-        frames = container.decode(container.streams.audio[0])
+        self._require_short(stated_seconds(container))
+        frames = self._frames(file, container)
         first = next(frames, None)
         if first is None:
             raise self._unreadable("it has no samples")
+        self._require_usable(first.sample_rate, first.layout.nb_channels)
         self._rate = first.sample_rate
-        for block in as_floats(chain([first], frames), self._rate):
-            if not np.isfinite(block).all():
-                raise self._unreadable("it holds NaN or infinite samples")
-            yield block
+        yield from as_floats(chain([first], frames), self._rate)
 
-    def _unreadable(self, reason: str) -> DataError:
-        return DataError(f"Cannot read {self.path} as audio: {reason}. Replace or remove it.")
+    def _frames(
+        self, file: BinaryIO, container: av.container.InputContainer
+    ) -> Iterator[av.AudioFrame]:
+        decoded = clock = 0.0
+        for frame in container.decode(container.streams.audio[0]):
+            seconds = frame.samples / max(frame.sample_rate, 1)
+            # A recorder may skip silence, which leaves its clock ahead of its samples.
+            decoded, clock = decoded + seconds, (frame.time or 0) + seconds
+            self._require_short(decoded)
+            yield frame
+        if is_cut_short(file, container, max(decoded, clock)):
+            raise self._unreadable(f"it is cut short, after {decoded:.1f} s")
+
+    def _require_short(self, seconds: float) -> None:
+        if seconds > _MOST_HOURS * 3600:
+            raise self._unreadable(f"it lasts over {_MOST_HOURS} hours", "Split it")
+
+    def _require_usable(self, rate: int, channels: int) -> None:
+        if not _LEAST_RATE <= rate <= _MOST_RATE:
+            remedy = f"Give audio of {_LEAST_RATE} to {_MOST_RATE} Hz"
+            raise self._unreadable(f"its sampling rate is {rate} Hz", remedy)
+        if channels > _MOST_CHANNELS:
+            raise self._unreadable(f"it has {channels} channels", f"Keep {_MOST_CHANNELS} at most")
+        if self.channel and self.channel > channels:
+            raise DataError(
+                f"{self.path} has no channel {self.channel}, only {channels}. "
+                "Choose another with --channel, or leave the option out."
+            )
+
+    def _one_track(self, block: Floats) -> Floats:
+        wanted = block[[self.channel - 1]] if self.channel else block
+        if not np.isfinite(wanted).all():
+            raise self._unreadable("it holds NaN or infinite samples")
+        if np.abs(wanted).max() > _LOUDEST:
+            raise self._unreadable("its samples are far too large to be sound")
+        return _mono(wanted)
+
+    def _unreadable(self, reason: str, remedy: str = "Replace or remove it") -> DataError:
+        return DataError(f"Cannot read {self.path} as audio: {reason}. {remedy}.")
 
 
 def _mono(channels: Floats) -> Floats:
@@ -112,4 +164,4 @@ def _mono(channels: Floats) -> Floats:
     powers = channels.var(axis=1, dtype=np.float64)
     # Unrelated channels keep 1/n of their power when mixed. Less means that they cancel.
     cancels = mixed.var() < 0.5 * powers.mean() / len(channels)
-    return np.asarray(channels[powers.argmax()] if cancels else mixed)
+    return np.array(channels[powers.argmax()] if cancels else mixed, dtype=np.float32)
