@@ -3,10 +3,12 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.samples import Dataset, Sample
+
+_MOST_CLASSES = 10_000
 
 
 def require_several_classes(dataset: Dataset) -> None:
@@ -14,6 +16,15 @@ def require_several_classes(dataset: Dataset) -> None:
         raise DataError(
             f"{dataset.source} has only one {dataset.noun}, {dataset.classes[0]}. "
             "Add another to tell it from."
+        )
+    require_few_classes(len(dataset.classes), dataset.source)
+
+
+def require_few_classes(count: int, owner: str) -> None:
+    if count > _MOST_CLASSES:
+        raise DataError(
+            f"{owner} has {count:,} classes, and a model holds at most {_MOST_CLASSES:,}. "
+            "Check the labels, or share them among several models."
         )
 
 
@@ -43,7 +54,12 @@ def require_other_classes(dataset: Dataset, classes: Sequence[str], role: str) -
 
 def require_one_label_each(dataset: Dataset) -> None:
     """Refuse the same audio under two speakers. Turns in a conversation may overlap a little."""
-    for a, b in pairwise(sorted(dataset.samples, key=lambda s: (s.digest, s.start))):
+    in_order = sorted(dataset.samples, key=lambda s: (s.digest, s.start))
+    tracks = (
+        [s for s in in_order if s.channel in (None, channel)]
+        for channel in dict.fromkeys(s.channel for s in in_order)
+    )
+    for a, b in chain.from_iterable(map(pairwise, tracks)):
         shorter = min((s.end or math.inf) - s.start for s in (a, b))
         if a.digest == b.digest and a.label != b.label and _overlap(a, b) >= 0.9 * shorter:
             raise DataError(
@@ -73,4 +89,7 @@ def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
 
 
 def _overlap(a: Sample, b: Sample) -> float:
+    """Return the seconds that two samples of a file share. A mix shares with every channel."""
+    if a.channel and b.channel and a.channel != b.channel:
+        return 0
     return min(a.end or math.inf, b.end or math.inf) - max(a.start, b.start)

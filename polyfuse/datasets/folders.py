@@ -1,11 +1,13 @@
 """Folders of `LABEL/[SESSION/]recordings`."""
 
 import logging
+import os
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 
 from polyfuse.core.errors import DataError, listing
-from polyfuse.datasets.samples import Sample
+from polyfuse.datasets.samples import Sample, as_text
 
 log = logging.getLogger(__name__)
 
@@ -31,20 +33,33 @@ def folder_samples(root: Path, any_file: bool = False) -> list[Sample]:
     if empty := {e.name for e in visible(root) if e.is_dir()} - {parts[0] for parts in folders}:
         log.warning("Left out, with no recordings: %s in %s.", listing(sorted(empty)), root)
     both = zip(paths, folders, strict=True)
-    return [Sample(path, parts[0], "".join(parts[1:2])) for path, parts in both]
+    return [Sample(path, parts[0], _session(parts)) for path, parts in both]
 
 
-def files_under(
-    folder: Path, any_file: bool, above: frozenset[Path] = frozenset()
-) -> Iterator[Path]:
+def _session(folders: tuple[str, ...]) -> str:
+    return unicodedata.normalize("NFC", as_text("".join(folders[1:2])))
+
+
+def files_under(root: Path, any_file: bool) -> Iterator[Path]:
     """Yield the recordings, or all files, in order, following links but not their loops."""
-    if (real := folder.resolve()) in above:
-        return
-    for path in visible(folder):
-        if path.is_dir():
-            yield from files_under(path, any_file, above | {real})
-        elif any_file or path.suffix.lower() in AUDIO_SUFFIXES:
-            yield path
+    above = {root.resolve(), *root.resolve().parents, *root.absolute().parents}
+    # Two speakers' links to one folder are both followed, so that the clash is reported.
+    found = [path for entry in visible(root) for path in _walk(entry, set(above))]
+    wanted = [path for path in found if any_file or path.suffix.lower() in AUDIO_SUFFIXES]
+    lost = {path for path in found if not os.path.exists(path)}  # noqa: PTH110 - Path may raise
+    if lost:
+        names = listing(map(as_text, sorted(lost)), most=3)
+        log.warning("Left out, as links that lead nowhere: %s.", names)
+    return (path for path in wanted if path not in lost)
+
+
+def _walk(path: Path, entered: set[Path]) -> Iterator[Path]:
+    if not os.path.isdir(path):  # noqa: PTH112 - Path may raise
+        yield path
+    elif (real := path.resolve()) not in entered:
+        entered.add(real)
+        for entry in visible(path):
+            yield from _walk(entry, entered)
 
 
 def visible(folder: Path) -> list[Path]:
