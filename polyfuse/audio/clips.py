@@ -7,6 +7,7 @@ import numpy as np
 
 from polyfuse.audio.speech import Activity
 from polyfuse.audio.waveform import Waveform
+from polyfuse.core.bands import Band
 
 
 class Clip(NamedTuple):
@@ -17,24 +18,35 @@ class Clip(NamedTuple):
     speech: float
     first: float
     last: float
+    #: The frequencies that it has, in Hz.
+    lowest: int = 0
+    highest: int = 0
 
 
 def speech_clips(
-    piece: Waveform, origin: float, seconds: float, hop: float | None = None
+    piece: Waveform,
+    origin: float,
+    seconds: float,
+    hop: float | None = None,
+    band: Band | None = None,
 ) -> Iterator[tuple[Clip, Waveform]]:
     """Yield clips of about `seconds`, which follow each other unless a `hop` is given.
 
     Loudness is judged over the whole piece, so that a pause is not mistaken for quiet speech.
+    Each clip is described as it was recorded, and its waveform is cut down to `band`.
     """
     sounding = piece.samples != 0
     first, last = int(sounding.argmax()), len(sounding) - int(sounding[::-1].argmax())
     samples, rate = piece.samples[first:last], piece.rate  # Padding must not move the cuts.
     activity = Activity(samples, rate)
+    heard = piece.part(first, last).within(band) if band else piece
+    offset, scale = 0 if band else first, heard.rate / rate
     for start, end in _bounds(len(samples), seconds * rate, hop and hop * rate):
         if speech := activity.speech(start / rate, end / rate):
             times = (start / rate, end / rate, speech.first, speech.last)
-            since, until, *loud = (origin + first / rate + time for time in times)
-            yield Clip(since, until, speech.seconds, *loud), piece.part(first + start, first + end)
+            since, until, loud, quiet = (origin + first / rate + time for time in times)
+            clip = Clip(since, until, speech.seconds, loud, quiet, *activity.band(*times[:2]))
+            yield clip, heard.part(offset + round(start * scale), offset + round(end * scale))
 
 
 def _bounds(length: int, size: float, hop: float | None) -> list[tuple[int, int]]:

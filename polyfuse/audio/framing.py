@@ -8,6 +8,8 @@ import numpy as np
 
 from polyfuse.audio.speech import cut_frames, levelled, voiced_frames
 from polyfuse.core.arrays import Floats
+from polyfuse.core.bands import Band
+from polyfuse.core.errors import UsageError
 
 
 @dataclass(frozen=True)
@@ -32,10 +34,11 @@ class Analysis:
     Attributes:
         frames: Voiced frames x window, pre-emphasised and Hamming-weighted.
         positions: Each voiced frame's number among all the frames.
+        band: The only frequencies that the audio has, if it was cut down to some.
     """
 
-    def __init__(self, samples: Floats, framing: Framing) -> None:
-        self.framing = framing
+    def __init__(self, samples: Floats, framing: Framing, band: Band | None = None) -> None:
+        self.framing, self.band = framing, band
         samples = levelled(samples)
         plain = cut_frames(samples, framing.window, framing.hop)
         self.positions = voiced_frames(plain, framing.hop / framing.rate, framing.loudness_range)
@@ -62,6 +65,20 @@ class Analysis:
         # A floor 100 dB under the frame's mean keeps logarithms finite at any gain.
         power += 1e-10 * power.mean(axis=1, keepdims=True) + 1e-30
         return power
+
+    @property
+    def power_in_band(self) -> Floats:
+        """The bins of `power` that lie in the band."""
+        if self.band is None:
+            return self.power
+        (low, high), hertz = (
+            self.band,
+            np.fft.rfftfreq(self.framing.fft_size, 1 / self.framing.rate),
+        )
+        inside = np.flatnonzero((low <= hertz) & (hertz <= high))
+        if len(inside) < 2:
+            raise UsageError(f"Audio analysed at {self.framing.rate} Hz has no {low}-{high} Hz.")
+        return self.power[:, inside[0] : inside[-1] + 1]
 
     def shared(self, key: Hashable, compute: Callable[[], Floats]) -> Floats:
         """Compute a value once for all the features that ask for it by this key."""

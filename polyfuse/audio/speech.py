@@ -5,7 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from polyfuse.audio.bandwidth import PROBES, measured_band
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.bands import Band
 
 # Frames this far above any level that lasts this long are clicks. Taken for the loudest speech,
 # they would push the real speech out of range.
@@ -18,6 +20,7 @@ _LEAST_VARIATION_DB = 5.0
 _WINDOW_SECONDS = 0.064
 _LEAST_FRAMES = 4
 _RANGE_DB = 30
+_CONTEXT_SECONDS = 2
 
 
 def levelled(samples: Floats) -> Floats:
@@ -66,9 +69,18 @@ class Activity:
         #: The centre of each loud frame, in seconds.
         self.times = (loud + 0.5) * window / rate
         spectra = np.fft.rfft(frames[loud] * np.hanning(window).astype(np.float32))
-        band = np.digitize(np.fft.rfftfreq(window, 1 / rate), _BAND_EDGES_HZ)
-        bands = band[:, None] == np.arange(len(_BAND_EDGES_HZ) + 1)
-        self._power = np.abs(spectra) ** 2 @ bands.astype(np.float32)
+        power, hertz = np.abs(spectra) ** 2, np.fft.rfftfreq(window, 1 / rate)[:, None]
+        bands = np.digitize(hertz, _BAND_EDGES_HZ) == np.arange(len(_BAND_EDGES_HZ) + 1)
+        self._power = power @ bands.astype(np.float32)
+        low, high = np.transpose(PROBES)
+        self._probes = power @ (((low <= hertz) & (hertz < high)) / (high - low)).astype(np.float32)
+        self._rate = rate
+
+    def band(self, start: float, end: float) -> Band:
+        """Return the frequencies that the speech between two times has."""
+        # A word or two may well have no bright sound, so their neighbours have a say.
+        around = slice(*self.times.searchsorted([start - _CONTEXT_SECONDS, end + _CONTEXT_SECONDS]))
+        return measured_band(self._probes[around], self._rate)
 
     def speech(self, start: float = 0, end: float = np.inf) -> "Speech | None":
         """Describe the loud sound between two times, if it is speech."""

@@ -1,20 +1,26 @@
 """Mono audio in memory, which remembers the analyses made of it."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import av
 import numpy as np
 
+from polyfuse.audio.bandwidth import USABLE, band_passed
 from polyfuse.audio.framing import Analysis, Framing
 from polyfuse.core.arrays import Floats
+from polyfuse.core.bands import Band
 
 
 class Waveform:
-    """Float32 samples at a rate in Hz. Every extractor of a run is handed the same object."""
+    """Float32 samples at a rate in Hz. Every extractor of a run is handed the same object.
 
-    def __init__(self, samples: Floats, rate: int) -> None:
+    If the model listens to one band only, `band` has its edges in Hz, and the rest is removed.
+    """
+
+    def __init__(self, samples: Floats, rate: int, band: Band | None = None) -> None:
         self.samples = np.ascontiguousarray(samples, dtype=np.float32)
-        self.rate = rate
+        self.rate, self.band = rate, band
         self._resampled: dict[int, Waveform] = {}
         self._analyses: dict[Framing, Analysis] = {}
 
@@ -27,8 +33,13 @@ class Waveform:
         if rate == self.rate:
             return self
         if rate not in self._resampled:
-            self._resampled[rate] = Waveform(self._resample(rate), rate)
+            self._resampled[rate] = Waveform(self._resample(rate), rate, self.band)
         return self._resampled[rate]
+
+    def within(self, band: Band) -> "Waveform":
+        """Return one band of the sound, at a rate that does not tell what it was recorded at."""
+        rate = math.ceil(band[1] / USABLE / 4000) * 4000
+        return Waveform(band_passed(self.at_rate(rate).samples, rate, band), rate, band)
 
     def part(self, start: int, end: int) -> "Waveform":
         """Return some of the samples. Parts share the work of resampling."""
@@ -37,7 +48,8 @@ class Waveform:
     def analysis(self, framing: Framing) -> Analysis:
         """Return the voiced frames, which all features with this framing share."""
         if framing not in self._analyses:
-            self._analyses[framing] = Analysis(self.at_rate(framing.rate).samples, framing)
+            samples = self.at_rate(framing.rate).samples
+            self._analyses[framing] = Analysis(samples, framing, self.band)
         return self._analyses[framing]
 
     def _resample(self, rate: int) -> Floats:
@@ -50,7 +62,7 @@ class Waveform:
 
 class _Part(Waveform):
     def __init__(self, whole: Waveform, start: int, end: int) -> None:
-        super().__init__(whole.samples[start:end], whole.rate)
+        super().__init__(whole.samples[start:end], whole.rate, whole.band)
         self._whole, self._bounds = whole, (start, end)
 
     def _resample(self, rate: int) -> Floats:

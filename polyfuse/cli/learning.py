@@ -85,6 +85,7 @@ def train(
     normalisation: Annotated[
         str | None, Option(help="auto, none, cohort, best-other, z-norm, t-norm or s-norm.")
     ] = None,
+    band: o.Band = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
     seed: o.Seed = 0,
@@ -105,6 +106,7 @@ def enroll(
     name: o.Model,
     speaker: Speaker,
     paths: o.Paths,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,

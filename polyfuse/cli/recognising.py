@@ -31,6 +31,7 @@ def identify(
         bool, Option("--timeline", help="Say who speaks when, and store it.")
     ] = False,
     fresh: Annotated[bool, Option("--fresh", help="Recompute stored timelines.")] = False,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
@@ -66,6 +67,7 @@ def verify(
         float | None, Option(help="The percentage of false claims to accept; by default 1.")
     ] = None,
     scores: Annotated[Path | None, Option(help="Also write this Kaldi score file.")] = None,
+    channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,

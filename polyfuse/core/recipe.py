@@ -9,12 +9,15 @@ from typing import Annotated, Literal
 
 import msgspec
 
+from polyfuse.core.bands import Band, parse_band
 from polyfuse.core.errors import DataError, PluginError, UsageError
+from polyfuse.core.files import open_regular
 from polyfuse.core.registry import Registry, describe
 from polyfuse.core.settings import between
 from polyfuse.core.verification.normalisation import Method
 
 _LONGEST = 20_000
+_MOST_PAIRS = 1000
 
 
 class _Table(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="kebab"):
@@ -40,23 +43,37 @@ class Study(_Table, frozen=True):
     def __post_init__(self) -> None:
         if bool(self.classifiers) != bool(self.features):
             raise ValueError("a study needs both classifiers and features, or neither")
+        if len(self.classifiers) * len(self.features) > _MOST_PAIRS:
+            raise ValueError(f"a study can try at most {_MOST_PAIRS} pairs")
 
 
 class Recipe(_Table, frozen=True):
     """The contents of a recipe file. docs/recipes.md explains each key."""
 
-    pairs: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)]
+    pairs: Annotated[tuple[str, ...], msgspec.Meta(min_length=1, max_length=_MOST_PAIRS)]
     combiner: str = "mean"
     rejection_cost: Annotated[float, between(0, 1)] = 0.5
     folds: Annotated[int, between(2, 20)] = 3
     frames_per_class: Annotated[int, between(1000, 100_000_000)] = 30_000
     clip_seconds: Annotated[float, between(0.5, 60)] = 2
-    speeds: tuple[Annotated[float, between(0.5, 2)], ...] = ()
+    speeds: Annotated[
+        tuple[Annotated[float, between(0.5, 2)], ...], msgspec.Meta(max_length=8)
+    ] = ()
+    band: str | None = None
     normalisation: Literal[Method, "auto"] = "auto"
     closed_set: bool = False
     false_accept: Annotated[float, between(0.0001, 99)] | None = None
     segments: Segments | None = None
     study: Study = Study()
+
+    def __post_init__(self) -> None:
+        if self.band is not None:
+            parse_band(self.band)
+
+    @property
+    def passband(self) -> Band | None:
+        """The only frequencies to listen to, if not all."""
+        return parse_band(self.band) if self.band else None
 
     @property
     def unit(self) -> str:
@@ -74,7 +91,7 @@ def load_recipe(registry: Registry, name: str | os.PathLike[str]) -> Recipe:
     is_file = not isinstance(name, str) or name.lower().endswith(".toml")
     file = Path(name) if is_file else _registered_file(registry, str(name))
     try:
-        with file.open("rb") as stream:
+        with open_regular(file) if isinstance(file, Path) else file.open("rb") as stream:
             if len(content := stream.read(_LONGEST + 1)) > _LONGEST:
                 raise ValueError(f"it has over {_LONGEST:,} bytes")
         return msgspec.convert(tomllib.loads(content.decode("utf-8-sig")), Recipe)

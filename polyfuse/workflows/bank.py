@@ -10,7 +10,14 @@ from polyfuse.core.errors import DataError
 from polyfuse.core.frames import Frames
 from polyfuse.core.parts import Part
 from polyfuse.datasets.samples import Dataset, Sample
-from polyfuse.workflows.extraction import LEAST_BATCHES, Extracted, Extraction, in_batches, stack
+from polyfuse.workflows.extraction import (
+    LEAST_BATCHES,
+    Extracted,
+    Extraction,
+    in_batches,
+    in_file_order,
+    stack,
+)
 from polyfuse.workflows.workers import Workers
 
 #: A dataset's samples lie end to end on one timeline, this many seconds apart, so that a segment
@@ -61,7 +68,7 @@ class FeatureBank:
 
     def _of(self, dataset: Dataset) -> list[tuple[int, Extracted]]:
         if missing := [sample for sample in dataset.samples if sample not in self._extracted]:
-            self._extract(sorted(missing, key=lambda sample: (sample.path, sample.start)))
+            self._extract(in_file_order(missing))
         return [(at, each) for at, s in enumerate(dataset.samples) for each in self._extracted[s]]
 
     def _extract(self, samples: list[Sample]) -> None:

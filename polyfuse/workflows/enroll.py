@@ -62,6 +62,7 @@ def enroll(
     speaker: str,
     paths: AnyPath | Iterable[AnyPath],
     *,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -79,7 +80,9 @@ def enroll(
         with suppress(OutdatedError):
             stored = load_model(database, name, registry)
             is_table = takes_rows(stored.model.features)
-            dataset = dataset or (_rows_of if is_table else _speech_of)(speaker, paths)
+            dataset = dataset or (
+                _rows_of(speaker, paths) if is_table else _speech_of(speaker, paths, channel)
+            )
             enrolled = _enroll(
                 database,
                 Plan.of_model(registry, stored.model),
@@ -109,6 +112,7 @@ def _enroll(
     [speaker] = dataset.classes
     model, origin = stored.model, read_origin(store, stored.ref)
     _require_enrollable(stored, origin, speaker)
+    checks.require_few_classes(len({*model.classes, speaker}), f"With {speaker}, {stored.ref}")
     if shared := checks.first_shared(dataset.samples, origin.samples("train")):
         raise DataError(
             f"{shared[0].name} is already enrolled, as {shared[1].label}. Leave it out."
@@ -118,9 +122,7 @@ def _enroll(
     if dataset.is_table:
         clips, frames = [], {f.name: row_frames(dataset.samples, f).values for f in model.features}
     else:
-        clips = FeatureBank(
-            Extraction(model.features, model.recipe.clip_seconds), workers
-        ).extracted(dataset)
+        clips = FeatureBank(Extraction.of(model.features, model.recipe), workers).extracted(dataset)
         frames = {feature.name: stack(feature, clips).values for feature in model.features}
     updated = alone(_learn, model, speaker, frames)
     alike, mixed = alone(doubts, model, speaker, clips)
@@ -161,8 +163,8 @@ def _valid_speaker(speaker: str) -> str:
     return normal_label(speaker.strip())
 
 
-def _speech_of(speaker: str, paths: AnyPath | Iterable[AnyPath]) -> Dataset:
-    listed = listed_samples(paths, splits=["train"])
+def _speech_of(speaker: str, paths: AnyPath | Iterable[AnyPath], channel: int | None) -> Dataset:
+    listed = listed_samples(paths, splits=["train"], channel=channel)
     own = [replace(s, label=speaker) for s in listed if normal_label(s.label) in ("", speaker)]
     if not own:
         others = listing(sorted({sample.label for sample in listed}))

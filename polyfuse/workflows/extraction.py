@@ -4,16 +4,20 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import median_low
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from polyfuse.audio import Recording, Waveform
+from polyfuse.audio.bandwidth import covers
 from polyfuse.audio.clips import Clip, speech_clips
+from polyfuse.core.bands import TELEPHONE, Band
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError
 from polyfuse.core.frames import Frames, TimedFrames
 from polyfuse.core.parts import Part
+from polyfuse.core.recipe import Recipe
 from polyfuse.datasets.samples import Sample
 
 T = TypeVar("T")
@@ -39,28 +43,29 @@ class Extraction:
     features: Sequence[Part[Extractor]]
     seconds: float
     hop: float | None = None
+    #: The only frequencies that the features may hear, if not all.
+    band: Band | None = None
+
+    @classmethod
+    def of(cls, features: Sequence[Part[Extractor]], recipe: Recipe) -> "Extraction":
+        return cls(features, recipe.clip_seconds, band=recipe.passband)
 
     def each(
         self, samples: Sequence[Sample], consume: Callable[[Iterator[Extracted]], T]
     ) -> list[T | DataError]:
         """Stream each sample's clips through `consume`, or say why it could not be read."""
         extractors = [part.new() for part in self.features]
-        results: list[T | DataError] = []
-        for path, same_file in groupby(samples, key=lambda sample: sample.path):
-            with closing(Recording(path)) as recording:
-                for sample in same_file:
-                    try:
-                        results.append(consume(self._clips(recording, sample, extractors)))
-                    except DataError as error:
-                        recording.close()
-                        results.append(error)
-        return results
+        return _read(samples, lambda audio, s: consume(self._extracted(audio, s, extractors)))
 
     def whole(self, samples: Sequence[Sample]) -> list[list[Extracted] | DataError]:
         """Return all of each sample's clips, or why it could not be read."""
         return self.each(samples, list)
 
-    def _clips(
+    def bands(self, samples: Sequence[Sample]) -> list[Band | DataError | None]:
+        """Return the frequencies that most of each sample's speech has, if it has any."""
+        return _read(samples, lambda audio, s: _band_of([c for c, _ in self._clips(audio, s)]))
+
+    def _extracted(
         self, recording: Recording, sample: Sample, extractors: list[Extractor]
     ) -> Iterator[Extracted]:
         both = list(zip(self.features, extractors, strict=True))
@@ -68,13 +73,58 @@ class Extraction:
         if len(of_file) == len(both):
             yield Extracted(Clip(0, 1, 1, 0, 1), of_file)
             return
+        for clip, waveform in self._wide_enough(self._clips(recording, sample), sample):
+            found = {p.name: of_file.get(p.name) or checked_frames(p, e, waveform) for p, e in both}
+            yield Extracted(clip, {name: _placed(f, clip) for name, f in found.items()})
+
+    def _clips(self, recording: Recording, sample: Sample) -> Iterator[tuple[Clip, Waveform]]:
         for origin, piece in recording.pieces(sample.start, sample.end):
             played = Waveform(piece.samples, round(piece.rate * sample.speed))
-            for clip, waveform in speech_clips(played, origin, self.seconds, self.hop):
-                found = {
-                    p.name: of_file.get(p.name) or checked_frames(p, e, waveform) for p, e in both
-                }
-                yield Extracted(clip, {name: _placed(f, clip) for name, f in found.items()})
+            yield from speech_clips(played, origin, self.seconds, self.hop, self.band)
+
+    def _wide_enough(
+        self, clips: Iterator[tuple[Clip, Waveform]], sample: Sample
+    ) -> Iterator[tuple[Clip, Waveform]]:
+        """Leave out the clips that lack some of the band, and refuse a sample if most do."""
+        if sample.speed != 1:  # A copy is judged by its original.
+            yield from clips
+            return
+        met = []
+        for clip, waveform in clips:
+            met.append(clip)
+            if covers(clip.highest, self.band):
+                yield clip, waveform
+        if (own := _band_of(met)) and not covers(highest := own[1], self.band):
+            heard = "{}-{} Hz".format(*self.band) if self.band else "wide-band audio"
+            band = "telephone" if covers(highest, TELEPHONE) else f"0-{highest}"
+            raise DataError(
+                f"{sample.name} is narrow-band, with no speech above about {highest} Hz, and the "
+                f"model listens to {heard}. For such audio, train with --band {band}."
+            )
+
+
+def _read(samples: Sequence[Sample], use: Callable[[Recording, Sample], T]) -> list[T | DataError]:
+    results: list[T | DataError] = []
+    for track, same in groupby(samples, key=lambda sample: (sample.path, sample.channel)):
+        with closing(Recording(*track)) as recording:
+            for sample in same:
+                try:
+                    results.append(use(recording, sample))
+                except DataError as error:
+                    recording.close()
+                    results.append(error)
+    return results
+
+
+def _band_of(clips: Sequence[Clip]) -> Band | None:
+    if not clips:
+        return None
+    return median_low(c.lowest for c in clips), median_low(c.highest for c in clips)
+
+
+def in_file_order(samples: Iterable[Sample]) -> list[Sample]:
+    """Sort samples so that each channel of a file is decoded once."""
+    return sorted(samples, key=lambda sample: (sample.path, sample.channel or 0, sample.start))
 
 
 def in_batches(samples: Iterable[Sample], most: int | None = None) -> list[list[Sample]]:

@@ -84,6 +84,7 @@ def identify(
     closed_set: bool = False,
     false_accept: float | None = None,
     explain: bool = False,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -92,7 +93,8 @@ def identify(
 
     `paths` are recordings, folders, manifests, or folders of tables. Someone who was never
     enrolled is `unknown`, all but `false_accept` percent of the time, unless `closed_set` is
-    given. A recording that cannot be decoded is `unreadable`, and the rest are still identified.
+    given. A recording that cannot be decoded, or lacks much of the model's band, is `unreadable`,
+    and the rest are still identified. `channel` picks one side of a call, counted from 1.
     """
     if top < 1:
         raise UsageError("--top must be at least 1.")
@@ -103,9 +105,8 @@ def identify(
     if takes_rows(model.features):
         return [each for batch in scored_rows(model, places) for each in identifier.decide(*batch)]
     any_file = all(feature.component.input == "path" for feature in model.features)
-    tasks = [
-        (batch,) for batch in in_batches(listed_samples(places, any_file=any_file), MOST_TASKS)
-    ]
+    samples = listed_samples(places, any_file=any_file, channel=channel)
+    tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
     done = workers.map(identifier.files, tasks, "Identifying", LEAST_BATCHES)
     found = [each for batch in done for each in batch]
     if mixed := [each.sample for each in found if each.voices]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,15 +39,31 @@ _FEW_ROWS = 5000
 _SEGMENT_FOLDS = 2
 
 
+class Unsaved(NamedTuple):
+    """Work done to check the data. It waits to be stored, as bad data must leave no store."""
+
+    kind: str
+    classes: Sequence[str]
+    key: str
+    value: Any
+
+
 class Lab:
     """Carries out one plan."""
 
-    def __init__(self, plan: Plan, cache: Cache, workers: Workers, seed: int = 0) -> None:
+    def __init__(
+        self,
+        plan: Plan,
+        cache: Cache,
+        workers: Workers,
+        seed: int = 0,
+        unsaved: Sequence[Unsaved] = (),
+    ) -> None:
         self.plan, self.cache, self.workers, self.seed = plan, cache, workers, seed
-        files = FeatureBank(Extraction(plan.features, plan.recipe.clip_seconds), workers)
+        files = FeatureBank(Extraction.of(plan.features, plan.recipe), workers)
         self.bank = RowBank() if takes_rows(plan.features) else files
         self._clips: dict[str, Clips] = {}
-        self._unsaved: list[Dataset] = []
+        self._unsaved = list(unsaved)
 
     def narrowed(self, plan: Plan) -> "Lab":
         """Return a lab for a plan with no new features, which extracts nothing a second time."""
@@ -61,7 +77,8 @@ class Lab:
         if key not in self._clips:
             stored = self.cache.get([key]).get(key)
             self._clips[key] = Clips(**stored) if stored else self.bank.clips(dataset)
-            self._unsaved += [] if stored else [dataset]
+            if not stored:
+                self._unsaved.append(Unsaved("clips", dataset.classes, key, vars(self._clips[key])))
         return self._clips[key]
 
     def require_speech(self, dataset: Dataset) -> None:
@@ -132,15 +149,15 @@ class Lab:
 
     def _keep(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
         self.cache.put(kind, sorted(set(classes)), {key: value})
-        # Clips are first needed to check the data, when bad data must leave no store behind.
         while self._unsaved:
-            dataset = self._unsaved.pop()
-            self.cache.put(
-                "clips", dataset.classes, {self._clips_key(dataset): vars(self.clips(dataset))}
-            )
+            work = self._unsaved.pop()
+            self.cache.put(work.kind, work.classes, {work.key: work.value})
 
     def _clips_key(self, dataset: Dataset) -> str:
-        return key_of(dataset.fingerprint, self.plan.recipe.clip_seconds, source_key(Extractor))
+        recipe = self.plan.recipe
+        return key_of(
+            dataset.fingerprint, recipe.clip_seconds, recipe.passband, source_key(Extractor)
+        )
 
     def _training_key(self, pair: Pair, dataset: Dataset, others: dict[str, Dataset]) -> str:
         used = others if pair.classifier.component.uses_background else {}

@@ -52,6 +52,5 @@ def listen(
 ) -> list[Heard | DataError]:
     """Score each sample, or say why it could not be read. With a `hop`, clips overlap."""
     seconds = model.recipe.clip_seconds if hop is None else min(model.recipe.clip_seconds, 4 * hop)
-    return Extraction(model.features, seconds, hop).each(
-        samples, lambda clips: Heard.of(model, clips)
-    )
+    extraction = Extraction(model.features, seconds, hop, model.recipe.passband)
+    return extraction.each(samples, lambda clips: Heard.of(model, clips))

@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
+from polyfuse.core.errors import UsageError
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.datasets.loading import AnyPath, Source
@@ -11,8 +14,9 @@ from polyfuse.storage.database import Store
 from polyfuse.workflows.alternatives import settled
 from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.fitting import match_source, recipe_for
-from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.lab import Lab, Unsaved
 from polyfuse.workflows.plans import Plan, as_list, command_line, valid_seed
+from polyfuse.workflows.survey import Survey
 from polyfuse.workflows.workers import Workers
 
 
@@ -43,6 +47,7 @@ class Setup:
             self.source, self.registry, recipe, pairs, add_pairs, **changes
         )
         self.cache, self.workers = Cache(Store(store), fresh), Workers(jobs)
+        self._unsaved: list[Unsaved] = []
         self._typed = {
             **{"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs)},
             **{**changes, "tune": tune, "background": background},
@@ -50,10 +55,20 @@ class Setup:
         }
 
     def load(self, widest: Plan) -> Corpus:
-        """Read and check the data, given a plan with every pair that may be trained."""
+        """Read and check the data, given a plan with every pair that may be trained.
+
+        If some of it is narrow-band, `recipe` gains the band that all of it has.
+        """
         match_source(self.source, widest.features)
+        if self.recipe.band and not widest.hears_voices:
+            raise UsageError("A band is for audio, which none of these features reads.")
         corpus = Corpus.load(self.source, self._tune, self._background)
         self.cache.store.require_writable()
+        if widest.hears_voices and self.recipe.band is None:
+            survey = Survey(self.recipe.clip_seconds, self.cache, self.workers)
+            if band := survey.common_band([split.dataset for split in corpus.splits()]):
+                self.recipe = replace(self.recipe, band="{}-{}".format(*band))
+            self._unsaved = survey.unsaved
         return corpus
 
     def settled(self, corpus: Corpus) -> Recipe:
@@ -61,7 +76,7 @@ class Setup:
         return settled(self.registry, self.recipe, corpus, self.cache, self.workers, self.seed)
 
     def lab(self, plan: Plan) -> Lab:
-        return Lab(plan, self.cache, self.workers, self.seed)
+        return Lab(plan, self.cache, self.workers, self.seed, self._unsaved)
 
     def command(self, kind: str, **options: Any) -> str:
         """Write the command that repeats the run."""

@@ -28,7 +28,7 @@ def enrolled_on_the_spot(
             f"{stored.ref} cannot enrol a recording on the spot, because of {tied}. "
             "Use the default or the neural recipe, or a list of `SPEAKER PATH` trials."
         )
-    extraction = Extraction(model.features, model.recipe.clip_seconds)
+    extraction = Extraction.of(model.features, model.recipe)
     tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
     places: list[int | DataError | None] = []
     for batch in workers.map(extraction.whole, tasks, "Enrolling", LEAST_BATCHES):

@@ -30,6 +30,7 @@ def timeline(
     *,
     closed_set: bool = False,
     false_accept: float | None = None,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -43,7 +44,7 @@ def timeline(
     stored = load_model(database, name, Registry(encoder))
     model = stored.model
     require_files(model)
-    samples = list(dict.fromkeys(listed_samples(paths)))
+    samples = list(dict.fromkeys(listed_samples(paths, channel=channel)))
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
     return _stream(database, stored, samples, threshold, workers, fresh)
 

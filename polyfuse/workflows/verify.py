@@ -21,6 +21,7 @@ from polyfuse.datasets.loading import (
     listed_samples,
     named_samples,
     normal_label,
+    on_channel,
 )
 from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.trials import read_trials, write_scores
@@ -70,6 +71,7 @@ def verify(
     root: AnyPath | None = None,
     false_accept: float | None = None,
     scores: AnyPath | None = None,
+    channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
@@ -91,9 +93,9 @@ def verify(
         return _reported(_rows(stored, speaker, existing_paths(paths or ()), percent), scores)
     if trials is not None:
         require_files(model)
-        model, verifier, claims = _listed_claims(stored, Path(trials), root, workers)
+        model, verifier, claims = _listed_claims(stored, Path(trials), root, channel, workers)
     else:
-        claims = _one_claim(stored, speaker or "", listed_samples(paths or ()))
+        claims = _one_claim(stored, speaker or "", listed_samples(paths or (), channel=channel))
     if scores is not None:
         require_spare_file(scores, {claim.sample.path for claim in claims})
     scorer = _Scorer(model, verifier, len(stored.model.classes))
@@ -124,11 +126,12 @@ def _one_claim(stored: StoredModel, speaker: str, samples: list[Sample]) -> list
 
 
 def _listed_claims(
-    stored: StoredModel, file: Path, root: AnyPath | None, workers: Workers
+    stored: StoredModel, file: Path, root: AnyPath | None, channel: int | None, workers: Workers
 ) -> tuple[Model, Verifier, list[_Claim]]:
     listed, folder = read_trials(file), file.parent if root is None else Path(root)
     speakers, tested = (list(dict.fromkeys(side)) for side in zip(*listed.trials, strict=True))
-    samples = named_samples([*tested, *speakers] if listed.value_first else tested, folder, file)
+    named = named_samples([*tested, *speakers] if listed.value_first else tested, folder, file)
+    samples = dict(zip(named, on_channel(list(named.values()), channel), strict=True))
     model, verifier = stored.model, stored.model.verifier
     claimed: dict[str, int | DataError | None]
     if listed.value_first:

@@ -9,6 +9,7 @@ import soundfile
 
 import polyfuse
 from polyfuse.audio import Recording
+from tests.audio.sounds import at_8k, encode, upsampled
 from tests.helpers import cli, cli_json
 
 
@@ -68,8 +69,36 @@ def test_every_form_of_one_utterance_gets_the_same_answer(forms):
     assert {each.label for each in found.values()} == {"5694"}
     plain = found["plain.wav"].candidates[0].llr
     assert {
-        n for n, each in found.items() if abs(each.candidates[0].llr / plain - 1) > 0.3
+        n for n, each in found.items() if abs(each.candidates[0].llr / plain - 1) > 0.15
     } == set()
+
+
+def test_channels_that_cancel_get_the_same_answer(forms):
+    plain = forms / "same-speaker" / "plain.wav"
+    soundfile.write("opposed.wav", np.outer(soundfile.read(plain)[0], [1, -1]), 16_000, "FLOAT")
+    expected, found = polyfuse.identify("team", [plain, "opposed.wav"])
+    assert found.candidates == expected.candidates
+
+
+def test_telephone_audio_is_refused_with_the_reason(forms):
+    call = forms / "narrow-band" / "telephone-mulaw.wav"
+    sound = soundfile.read(call)[0]
+    soundfile.write("48k.wav", upsampled(sound, 6), 48_000)
+    paths = [call, "48k.wav", encode("memo.m4a", upsampled(sound), "aac")]
+    for command in (["identify", "team", "--closed-set"], ["verify", "team", "5694"]):
+        found = cli_json(*command, *paths, status=1)
+        assert [each["reason"] for each in found] == ["unreadable"] * 3
+        assert all("--band telephone" in each["error"] for each in found)
+    assert "is narrow-band" in cli("enroll", "team", "caller", "48k.wav", status=1).stderr
+
+
+def test_a_timeline_names_nobody_while_a_caller_speaks(trained, speech):
+    host = sound_of(trained / "tune" / "5694", 10)
+    caller = upsampled(at_8k(sound_of(speech / "background" / "1088", 12)))
+    soundfile.write("show.flac", np.concatenate([host, caller, host]), 16_000)
+    turns = list(polyfuse.timeline("team", "show.flac", closed_set=True))
+    at = [[turn.label for turn in turns if turn.start <= s < turn.end] for s in (5, 16, 27)]
+    assert at == [["5694"], [], ["5694"]]
 
 
 def test_what_is_not_speech_never_gets_a_name(forms):

@@ -15,7 +15,8 @@ class Cepstrum(FramedFeature):
     """The inverse transform of the log magnitude spectrum: the 1997 paper's CEPS."""
 
     def coefficients(self, analysis: Analysis) -> Floats:
-        cepstrum: Floats = np.log(analysis.power) @ _basis(analysis.framing.fft_size, self.order)
+        power = analysis.power_in_band
+        cepstrum: Floats = np.log(power) @ _basis(2 * (power.shape[1] - 1), self.order)
         return cepstrum
 
 

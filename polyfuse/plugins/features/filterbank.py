@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -32,7 +32,8 @@ class FilterbankCepstrum(FramedFeature):
             raise UsageError(f"order={self.order} needs more bands. Set bands above it.")
         if not self.lowest < (self.highest or self.rate / 2) <= self.rate / 2:
             raise UsageError("Set lowest below highest, and highest to at most half the rate.")
-        if not self._filters.any(axis=0).all():
+        self._filters: dict[tuple[int, int] | None, Floats] = {None: self._triangles(self._span)}
+        if not self._filters[None].any(axis=0).all():
             raise UsageError(
                 f"A window of {self.window:g} ms cannot resolve {self.bands} bands. "
                 "Use fewer bands, or a longer window."
@@ -47,16 +48,37 @@ class FilterbankCepstrum(FramedFeature):
         """Undo `warp`."""
 
     def coefficients(self, analysis: Analysis) -> Floats:
-        cepstrum: Floats = np.log(analysis.power @ self._filters) @ _cosines(self.bands, self.order)
+        if (band := analysis.band) and band not in self._filters:
+            self._filters[band] = self._triangles_within(band)
+        energies = analysis.power @ self._filters[band]
+        cepstrum: Floats = np.log(energies) @ _cosines(self.bands, self.order)
         return cepstrum
 
-    @cached_property
-    def _filters(self) -> Floats:
-        """Bins x bands: triangles of height one."""
-        low, high = self.warp(np.array([self.lowest, self.highest or self.rate / 2]))
+    @property
+    def _span(self) -> tuple[float, float]:
+        return self.lowest, self.highest or self.rate / 2
+
+    def _triangles_within(self, band: tuple[int, int]) -> Floats:
+        """Crowd all the filters into the band, but keep each wide enough to hold a bin."""
+        low, high = max(self._span[0], band[0]), min(self._span[1], band[1])
+        if low >= high:
+            raise UsageError(
+                f"Filters from {self._span[0]:g} to {self._span[1]:g} Hz miss the band of "
+                f"{band[0]}-{band[1]} Hz. Leave that feature out."
+            )
+        return self._triangles((low, high), self.rate / self.framing.fft_size)
+
+    def _triangles(self, span: tuple[float, float], least_slope_hz: float = 0) -> Floats:
+        """Return bins x bands of triangles of height one."""
+        low, high = self.warp(np.array(span))
         edges = self.unwarp(np.linspace(low, high, self.bands + 2))
+        peaks = edges[1:-1]
+        starts = np.minimum(edges[:-2], peaks - least_slope_hz)
+        ends = np.maximum(edges[2:], peaks + least_slope_hz)
         hertz = np.fft.rfftfreq(self.framing.fft_size, 1 / self.rate)
-        triangles = [np.interp(hertz, edges[k : k + 3], [0, 1, 0]) for k in range(self.bands)]
+        triangles = [
+            np.interp(hertz, at, [0, 1, 0]) for at in np.column_stack([starts, peaks, ends])
+        ]
         return np.column_stack(triangles).astype(np.float32)
 
 

@@ -11,6 +11,10 @@ from polyfuse.core import Extractor, Floats, Ints, TimedFrames, UsageError, betw
 
 Order: TypeAlias = Annotated[int, between(1, 128)]
 
+# For each second of audio. The default recipe needs at most 51,200 and 6,000.
+_MOST_SAMPLES = 1_000_000
+_MOST_VALUES = 32_000
+
 
 @dataclass(kw_only=True)
 class FramedFeature(Extractor):
@@ -41,6 +45,17 @@ class FramedFeature(Extractor):
             raise UsageError(
                 f"A window of {self.window:g} ms is too short for order={self.order}. "
                 "Lower the order, or lengthen the window."
+            )
+        per_second = self.rate / self.framing.hop
+        if self.framing.fft_size * per_second > _MOST_SAMPLES:
+            raise UsageError(
+                f"Windows of {self.window:g} ms at {self.rate} Hz overlap too much to fit in "
+                "memory. Lengthen the hop, shorten the window, or lower the rate."
+            )
+        if self.order * (1 + self.deltas) * per_second > _MOST_VALUES:
+            raise UsageError(
+                f"These settings make over {_MOST_VALUES:,} values a second, too many to keep in "
+                "memory. Lengthen the hop, or lower the order."
             )
 
     @property

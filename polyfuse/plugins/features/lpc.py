@@ -17,9 +17,8 @@ class Lpc(FramedFeature):
     order: Order = 24
 
     def coefficients(self, analysis: Analysis) -> Floats:
-        return analysis.shared(
-            ("lpc", self.order), lambda: _levinson(_autocorrelation(analysis.frames, self.order))
-        )
+        lags = _band_autocorrelation if analysis.band else _autocorrelation
+        return analysis.shared(("lpc", self.order), lambda: _levinson(lags(analysis, self.order)))
 
 
 @dataclass(kw_only=True)
@@ -37,12 +36,21 @@ class LpcCepstrum(Lpc):
         return cepstrum
 
 
-def _autocorrelation(frames: Floats, order: int) -> Floats:
+def _autocorrelation(analysis: Analysis, order: int) -> Floats:
     # In float64: the predictor of a band-limited frame magnifies rounding a millionfold.
+    frames = analysis.frames
     length = frames.shape[1]
     padded = np.zeros((len(frames), length + order))
     padded[:, :length] = frames
     lags: Floats = np.vecdot(sliding_window_view(padded, length, axis=1), padded[:, None, :length])
+    return lags
+
+
+def _band_autocorrelation(analysis: Analysis, order: int) -> Floats:
+    """Stretch the band over the whole spectrum, so that no pole is spent on what lies outside."""
+    power = analysis.power_in_band
+    angles = np.pi * (np.arange(power.shape[1]) + 0.5) / power.shape[1]
+    lags: Floats = power @ np.cos(np.outer(angles, np.arange(order + 1)))
     return lags
 
 
