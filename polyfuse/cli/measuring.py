@@ -62,6 +62,7 @@ def compare(
         list[str] | None, Option("--normalisation", help="Replaces the recipe's. Repeatable.")
     ] = None,
     plot: o.Plot = None,
+    band: o.Band = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
     seed: o.Seed = 0,

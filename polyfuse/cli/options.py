@@ -45,6 +45,10 @@ Encoder = Annotated[
 Channel = Annotated[
     int | None, Option(help="Listen to one channel of each recording: 1 is left, and 2 is right.")
 ]
+Band = Annotated[
+    str | None,
+    Option(help="Listen only to `telephone` or LOW-HIGH Hz; by default, to what all the data has."),
+]
 Paths = Annotated[list[Path], Argument(help="Recordings, folders of them, or manifests.")]
 Plot = Annotated[Path | None, Option(help="Draw DET curves in this .png, .svg or .pdf file.")]
 

@@ -9,6 +9,8 @@ from types import ModuleType
 
 import msgspec
 
+from polyfuse.core.files import open_regular
+
 
 def key_of(*parts: object) -> str:
     """Hash JSON-like values."""
@@ -17,7 +19,7 @@ def key_of(*parts: object) -> str:
 
 def file_digest(path: Path) -> str:
     """Hash a file's bytes."""
-    with path.open("rb") as file:
+    with open_regular(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

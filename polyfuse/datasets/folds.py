@@ -13,8 +13,8 @@ from polyfuse.datasets.samples import Dataset, Sample
 
 _WAYS: dict[str, Callable[[Sample], Hashable]] = {
     "session": lambda sample: sample.session,
-    "recording": lambda sample: sample.digest,
-    "stretches of time": lambda sample: (sample.digest, sample.start),
+    "recording": lambda sample: (sample.digest, sample.channel),
+    "stretches of time": lambda sample: (sample.digest, sample.channel, sample.start),
 }
 # Whichever fold is held out, this share of a class's speech must remain, or this many seconds.
 _LEAST_SHARE = 0.3

@@ -64,6 +64,7 @@ def compare(
     combiners: Sequence[str] | None = None,
     normalisations: Sequence[str] | None = None,
     plot: AnyPath | None = None,
+    band: str | None = None,
     channel: int | None = None,
     encoder: AnyPath | None = None,
     seed: int = 0,
@@ -89,6 +90,7 @@ def compare(
         store=store,
         jobs=jobs,
         fresh=fresh,
+        band=band,
     )
     combiners, methods = as_list(combiners), as_list(normalisations)
     setup.recipe = chosen = _changed_study(setup.recipe, bool(pairs), combiners, methods)
