@@ -8,10 +8,13 @@ from .storage.explanations import Agreement as Agreement
 from .storage.explanations import Contribution as Contribution
 from .storage.explanations import Difference as Difference
 from .storage.explanations import Explanation as Explanation
+from .storage.provenance import Provenance as Provenance
 from .storage.queries import ModelInfo as ModelInfo
 from .storage.queries import Result as Result
+from .storage.queries import Results as Results
 from .storage.queries import Rows as Rows
 from .storage.timelines import Turn as Turn
+from .workflows.browse import describe_model as describe_model
 from .workflows.browse import list_models as list_models
 from .workflows.browse import list_results as list_results
 from .workflows.browse import query as query
@@ -43,5 +46,7 @@ from .workflows.scaffold import new_plugin as new_plugin
 from .workflows.search import search as search
 from .workflows.timeline import timeline as timeline
 from .workflows.train import train as train
+from .workflows.transfer import export_model as export_model
+from .workflows.transfer import import_model as import_model
 from .workflows.verify import Verification as Verification
 from .workflows.verify import verify as verify

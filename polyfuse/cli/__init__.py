@@ -1,14 +1,26 @@
 """The command line: each command parses its arguments, calls one workflow and prints."""
 
+import errno
 import io
 import logging
+import os
 import sys
 
 import typer
 
 import polyfuse
-from polyfuse.cli import browsing, learning, measuring, recognising, reporting, searching
+from polyfuse.cli import (
+    browsing,
+    interrupts,
+    learning,
+    measuring,
+    recognising,
+    reporting,
+    searching,
+)
 from polyfuse.report.output import plain
+
+_OUTSIDE_CAUSES = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.ENAMETOOLONG, errno.EPIPE)
 
 app = typer.Typer(
     help="Combine classifiers built on different features of the same sample.",
@@ -28,11 +40,28 @@ def main() -> None:
     log = logging.getLogger("polyfuse")
     log.addHandler(_PlainHandler())
     log.setLevel(logging.INFO)
+    interrupted = interrupts.watch()
     try:
-        app(prog_name="polyfuse")
-    except polyfuse.PolyfuseError as error:
+        try:
+            app(prog_name="polyfuse")
+        finally:
+            sys.stdout.flush()
+    except BaseException as error:
+        # Libraries turn a KeyboardInterrupt into errors of their own.
+        sys.exit(interrupts.STATUS if interrupted.is_set() else _reported(error, log))
+
+
+def _reported(error: BaseException, log: logging.Logger) -> int:
+    if isinstance(error, polyfuse.PolyfuseError):
         log.error("%s", error)
-        sys.exit(error.exit_status)
+        return error.exit_status
+    if not isinstance(error, OSError) or error.errno not in _OUTSIDE_CAUSES:
+        raise error
+    if error.errno != errno.EPIPE:
+        log.error("Cannot use %s: %s.", error.filename or "the output", error.strerror)
+    # What is still waiting to be written would fail again at exit.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 1
 
 
 class _PlainHandler(logging.Handler):

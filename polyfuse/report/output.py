@@ -5,12 +5,15 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from rich.cells import cell_len
 
 Row: TypeAlias = Mapping[str, Any]
+
+_BLOCK = 500
+_NUMBERS = {int, float, type(None)}
 
 # Columns of percentages and seconds, by the first word of their names.
 _HUNDREDTHS = re.compile(
@@ -39,6 +42,59 @@ def print_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
     writer = csv.writer(sys.stdout, lineterminator="\n")
     writer.writerow(map(_csv_value, columns))
     writer.writerows([_csv_value(row.get(column)) for column in columns] for row in rows)
+
+
+def print_json_rows(rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> None:
+    """Like `print_json`, for many rows of SQLite's values."""
+    import msgspec
+
+    if not all(json.dumps(name) == f'"{name}"' for name in columns):  # msgspec escapes no key.
+        print_json(dict(zip(columns, row, strict=True)) for row in rows)
+        return
+    names = {f"c{at}": name for at, name in enumerate(columns)}
+    record, before = msgspec.defstruct("Row", list(names), rename=names, gc=False), "[\n"
+    for block in _blocks(rows):
+        cells = [_json_column(column) for column in zip(*block, strict=True)]
+        lines = msgspec.json.Encoder().encode_lines(map(record, *cells)).decode()
+        sys.stdout.write(before + lines[:-1].replace("\n", ",\n"))
+        before = ",\n"
+    print("\n]" if rows else "[]")
+
+
+def print_csv_rows(rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> None:
+    """Like `print_csv`, for many rows of SQLite's values."""
+    print_csv([], columns)
+    for block in _blocks(rows):
+        cells = [_csv_column(column) for column in zip(*block, strict=True)]
+        print("\n".join(",".join(row) or '""' for row in zip(*cells, strict=True)))
+
+
+def _blocks(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Sequence[Any]]]:
+    return (rows[at : at + _BLOCK] for at in range(0, len(rows), _BLOCK))
+
+
+def _json_column(values: Sequence[Any]) -> Sequence[Any]:
+    import msgspec
+
+    if _NUMBERS.issuperset(map(type, values)):
+        return values
+    # Text goes through json, which escapes whatever a terminal might obey or fail to show.
+    texts = {v: msgspec.Raw(json.dumps(_json_value(v))) for v in set(values)}
+    return [texts[value] for value in values]
+
+
+def _csv_column(values: Sequence[Any]) -> Sequence[str]:
+    import msgspec
+
+    if _NUMBERS.issuperset(map(type, values)):  # msgspec writes floats ten times faster than repr.
+        return msgspec.json.encode(values)[1:-1].decode().replace("null", "").split(",")
+    texts = {value: _quoted(_csv_value(value)) for value in set(values)}
+    return [texts[value] for value in values]
+
+
+def _quoted(value: Any) -> str:
+    text = "" if value is None else str(value)
+    return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
 def print_table(rows: Sequence[Row], columns: Sequence[str]) -> None:

@@ -1,8 +1,20 @@
 """Keeps long byte strings as rows of bounded size."""
 
-from sqlalchemy import Connection, Table, select
+from sqlalchemy import Connection, Table, func, select
+
+#: The most that a model, or one piece of reusable work, may hold.
+MOST_BYTES = 2 * 10**9
 
 _CHUNK = 2**22
+
+
+class TooLargeError(ValueError):
+    """Bytes are past the limit."""
+
+
+def require_within_limit(size: int) -> None:
+    if size > MOST_BYTES:
+        raise TooLargeError(f"{size / 1e6:,.0f} MB, and the limit is {MOST_BYTES / 1e6:,.0f} MB")
 
 
 def write_chunks(connection: Connection, table: Table, owner: int, data: bytes) -> None:
@@ -12,5 +24,10 @@ def write_chunks(connection: Connection, table: Table, owner: int, data: bytes) 
 
 
 def read_chunks(connection: Connection, table: Table, owner: int) -> bytes:
-    query = select(table.c.data).where(table.c[0] == owner).order_by(table.c.position)
+    """Raises TooLargeError before reading anything that is past the limit."""
+    own = table.c[0] == owner
+    size = connection.scalar(select(func.sum(func.length(table.c.data))).where(own))
+    require_within_limit(size or 0)
+    query = select(table.c.data).where(own, func.typeof(table.c.data) == "blob")
+    query = query.order_by(table.c.position)
     return b"".join(connection.scalars(query))

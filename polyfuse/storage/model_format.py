@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from polyfuse.core.components import Component
 from polyfuse.core.errors import PluginError
@@ -11,13 +12,10 @@ from polyfuse.core.fusion import Fusion
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
 from polyfuse.core.parts import C_co, Pair, Part, find_part, view_part
-from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.syntax import Choice
-from polyfuse.core.verification.calibration import Calibration
-from polyfuse.core.verification.normalisation import Normaliser
-from polyfuse.core.verification.verifier import Impostors, Verifier
 from polyfuse.core.views import TableView
+from polyfuse.storage import shapes
 from polyfuse.storage.state import pack, unpack
 
 FORMAT = 1
@@ -47,16 +45,18 @@ def describe_model(model: Model) -> dict[str, Any]:
 
 
 def restore_model(data: dict[str, Any], registry: Registry) -> Model:
-    classes = tuple(data["classes"])
-    combiner = _restore_part(registry, "combiner", data["combiner"])
+    """Raises ValueError if the data is not that of a model."""
+    found = msgspec.convert(data, shapes.ModelShape)
+    classes, combiner = found.classes, _restore_part(registry, "combiner", found.combiner)
+    shape = len(found.members), len(classes)
     return Model(
-        recipe=msgspec.convert(data["recipe"], Recipe),
-        members=tuple(_restore_member(registry, member, classes) for member in data["members"]),
-        member_thresholds=tuple(member["threshold"] for member in data["members"]),
-        fusion=Fusion(combiner, restore_fit(combiner, data["fitted"])),
-        threshold=data["threshold"],
-        verifier=_restore_verifier(data["verifier"]),
-        spot_verifier=data["spot_verifier"] and _restore_verifier(data["spot_verifier"]),
+        recipe=found.recipe,
+        members=tuple(_restore_member(registry, member, classes) for member in found.members),
+        member_thresholds=tuple(member.threshold for member in found.members),
+        fusion=Fusion(combiner, _restore_fit(combiner, found.fitted)),
+        threshold=found.threshold,
+        verifier=found.verifier.restored(*shape),
+        spot_verifier=found.spot_verifier.restored(*shape) if found.spot_verifier else None,
     )
 
 
@@ -68,7 +68,17 @@ def describe_fit(part: Part[Component], component: Component) -> dict[str, Any]:
 
 def restore_fit(part: Part[C_co], fitted: dict[str, Any]) -> C_co:
     with part.blamed():
-        return part.new().restore(fitted["state"], fitted["version"])
+        return _restore_fit(part, msgspec.convert(fitted, shapes.FitShape))
+
+
+def _restore_fit(part: Part[C_co], fitted: shapes.FitShape) -> C_co:
+    component = part.new()
+    taken = {name for name in dir(component) if not name.endswith("_")}
+    for key in fitted.state:
+        if key in taken or key.startswith("_"):
+            raise ValueError(f"the state of {part.name} would replace its own '{key}'")
+    with part.blamed():
+        return component.restore(fitted.state, fitted.version)
 
 
 def _describe_part(part: Part[Component]) -> dict[str, Any]:
@@ -77,29 +87,29 @@ def _describe_part(part: Part[Component]) -> dict[str, Any]:
     return {"name": part.entry.spec.name, "package": package, "settings": part.settings}
 
 
-def _restore_part(registry: Registry, kind: str, data: dict[str, Any]) -> Part[Any]:
-    if data["package"] is None:
-        return view_part(**data["settings"])
-    if data["name"] not in registry.names(kind):
+def _restore_part(registry: Registry, kind: str, data: shapes.PartShape) -> Part[Any]:
+    if data.package is None and kind == "extractor":
+        view = msgspec.convert(data.settings, TableView)
+        return view_part(view.table, view.columns, view.labels)
+    if data.name not in registry.names(kind):
         raise PluginError(
-            f"This model needs the {kind} '{data['name']}' from the package {data['package']}. "
+            f"This model needs the {kind} '{data.name}' from the package {data.package}. "
             "Install that package, or see its error in `polyfuse plugins`."
         )
-    return find_part(registry, kind, Choice(data["name"], data["settings"]), download=False)
+    return find_part(registry, kind, Choice(data.name, data.settings), download=False)
 
 
-def _restore_verifier(data: dict[str, Any]) -> Verifier:
-    return Verifier(
-        Normaliser(**data["normaliser"]),
-        Calibration(**data["calibration"]),
-        Impostors(**data["impostors"]),
-        data["floor"],
-    )
-
-
-def _restore_member(registry: Registry, data: dict[str, Any], classes: tuple[str, ...]) -> Member:
+def _restore_member(
+    registry: Registry, data: shapes.MemberShape, classes: tuple[str, ...]
+) -> Member:
     pair = Pair(
-        _restore_part(registry, "classifier", data["classifier"]),
-        _restore_part(registry, "extractor", data["feature"]),
+        _restore_part(registry, "classifier", data.classifier),
+        _restore_part(registry, "extractor", data.feature),
     )
-    return Member(pair, restore_fit(pair.classifier, data["fitted"]), classes)
+    classifier = _restore_fit(pair.classifier, data.fitted)
+    with pair.classifier.blamed():
+        per_class, state = classifier.per_class * classifier.can_enroll(), classifier.state()
+    for name in per_class:
+        if np.shape(state.get(name, 0))[:1] != (len(classes),):
+            raise ValueError(f"{name} of {pair.name} lacks a row for each class")
+    return Member(pair, classifier, classes)

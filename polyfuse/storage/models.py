@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Connection, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from polyfuse.core.errors import StoreError, UsageError
 from polyfuse.core.model import Model
@@ -14,13 +14,19 @@ from polyfuse.core.parts import correspondency_name
 from polyfuse.core.registry import Registry
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.storage import schema
-from polyfuse.storage.chunks import read_chunks, write_chunks
+from polyfuse.storage.chunks import TooLargeError, read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
+from polyfuse.storage.formats import FIRST_REVISION
 from polyfuse.storage.model_format import FORMAT, describe_model, restore_model
-from polyfuse.storage.names import ModelRef, find_model
+from polyfuse.storage.names import ModelRef, find_model, name_digest
+from polyfuse.storage.provenance import safe_command
+from polyfuse.storage.rows import read_rows
 from polyfuse.storage.runs import Run, Split, now, write_run
+from polyfuse.storage.shapes import MOST_MEMBERS
 from polyfuse.storage.state import pack, unpack
+from polyfuse.storage.values import typed
 
+_SAMPLE_COLUMNS = ("label", "session", "start", "end", "channel", "digest")
 _USES = {"classes": "names speakers or classes", "scores": "fuses score files"}
 
 
@@ -53,13 +59,31 @@ def save_model(
 
     A model that builds on the `newest` version is refused if that has changed meanwhile.
     """
-    data = pack(describe_model(model))
+    data = packed(describe_model(model))
     with store.writing() as connection:
         if newest is not None and not _is_current(connection, newest):
             raise OutdatedError(f"Another program changed {name} meanwhile. Run the command again.")
-        ref = add_version(connection, name, "classes", data, **_columns(model))
-        _write_parts(connection, ref, model)
+        ref = add_model(connection, name, model, data)
         return ref, write_run(connection, run, ref.id)
+
+
+def packed(data: dict[str, Any]) -> bytes:
+    """Refuse a model that could not be opened again."""
+    try:
+        require_within_limit(len(whole := pack(data)))
+    except TooLargeError as error:
+        raise StoreError(
+            f"The model is too large: {error}. Use fewer members, or smaller settings."
+        ) from None
+    if len(data.get("members", ())) > MOST_MEMBERS:
+        raise StoreError(f"A model can have at most {MOST_MEMBERS:,} members. Use fewer.")
+    return whole
+
+
+def add_model(connection: Connection, name: str, model: Model, data: bytes) -> ModelRef:
+    ref = add_version(connection, name, "classes", data, **_columns(model))
+    _write_parts(connection, ref, model)
+    return ref
 
 
 def load_model(store: Store, name: str, registry: Registry) -> StoredModel:
@@ -71,59 +95,93 @@ def load_model(store: Store, name: str, registry: Registry) -> StoredModel:
 @contextmanager
 def stored_data(store: Store, name: str, kind: str) -> Iterator[tuple[ModelRef, dict[str, Any]]]:
     """Give a model's plain data, and report any trouble in using it as damage."""
-    with store.reading() as connection:
+    with store.reading(oldest=FIRST_REVISION) as connection:
         ref = find_model(connection, name)
-        packed = read_chunks(connection, schema.model_chunk, ref.id)
-    if ref.kind != kind:
-        raise UsageError(f"The model {ref} {_USES[ref.kind]}. Name one that {_USES[kind]}.")
-    try:
-        data = unpack(packed)
-        if data["format"] > FORMAT:
-            raise StoreError(f"The model {ref} is from a newer polyfuse. Upgrade polyfuse.")
+        if ref.kind != kind:
+            raise UsageError(f"The model {ref} {_USES[ref.kind]}. Name one that {_USES[kind]}.")
+        whole, classes = read_model(connection, ref), _class_count(connection, ref)
+    with damage_named(ref):
+        data = unpacked(ref, whole)
+        if kind == "classes" and len(data["classes"]) != classes:
+            raise ValueError("it does not have the classes that the store lists")
         yield ref, data
+
+
+def read_model(connection: Connection, ref: ModelRef) -> bytes:
+    try:
+        return read_chunks(connection, schema.model_chunk, ref.id)
+    except TooLargeError as error:
+        raise StoreError(f"The model {ref} is too large: {error}. Train a smaller one.") from None
+
+
+def unpacked(ref: ModelRef, whole: bytes) -> dict[str, Any]:
+    data = unpack(whole)
+    if not isinstance(data, dict) or not isinstance(data.get("format"), int):
+        raise ValueError("it has no format")
+    if data["format"] > FORMAT:
+        raise StoreError(f"The model {ref} is from a newer polyfuse. Upgrade polyfuse.")
+    return data
+
+
+@contextmanager
+def damage_named(ref: ModelRef) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, LookupError, TypeError) as error:
         raise StoreError(
-            f"The model {ref} is damaged ({error}). Use another version, or train it again."
+            f"The model {ref} is damaged ({error!s:.200}). Use another version, or train it again."
         ) from None
 
 
 def add_version(
     connection: Connection, name: str, kind: str, data: bytes, **columns: Any
 ) -> ModelRef:
-    newest = select(func.max(schema.model.c.version)).where(schema.model.c.name == name)
-    version = (connection.scalar(newest) or 0) + 1
-    row = schema.model.insert().values(
-        name=name, version=version, kind=kind, created=now(), **columns
+    """Take an id and a version that no model has had, so that each means one model for good."""
+    kept, gone = schema.model.c, schema.deleted_model.c
+
+    def after(*queries: Select[Any]) -> int:
+        return max(typed(connection.scalar(query) or 0, int) for query in queries) + 1
+
+    number = after(select(func.max(kept.id)), select(func.max(gone.id)))
+    version = after(
+        select(func.max(kept.version)).where(kept.name == name),
+        select(func.max(gone.version)).where(gone.name_digest == name_digest(name)),
     )
-    ref = ModelRef(connection.execute(row).lastrowid, name, version, kind)
-    write_chunks(connection, schema.model_chunk, ref.id, data)
-    return ref
+    row = {"id": number, "name": name, "version": version, "kind": kind, "created": now()}
+    connection.execute(schema.model.insert(), {**columns, **row})
+    write_chunks(connection, schema.model_chunk, number, data)
+    return ModelRef(number, name, version, kind)
 
 
 def read_origin(store: Store, ref: ModelRef) -> Origin:
     runs, datasets = schema.run.c, schema.dataset.c
     with store.reading() as connection:
-        run = connection.execute(
-            select(schema.run).where(runs.model_id == ref.id).order_by(runs.id)
-        ).first()
-        if run is None:
+        query = select(runs.id, runs.recipe, runs.settings).where(runs.model_id == ref.id)
+        if (row := connection.execute(query.order_by(runs.id)).first()) is None:
             return Origin(None, "", [])
-        rows = connection.execute(select(schema.dataset).where(datasets.run_id == run.id)).all()
-        splits = [Split(row.split, _dataset(connection, row.id, row.source)) for row in rows]
-    return Origin(run.recipe, run.settings["command"], splits)
+        run, recipe, settings = typed(tuple(row), tuple[int, str | None, dict[str, Any]])
+        used = select(datasets.id, datasets.split, datasets.source).where(datasets.run_id == run)
+        rows = [tuple(row) for row in connection.execute(used.order_by(datasets.id))]
+        splits = [
+            Split(split, _dataset(connection, number, source))
+            for number, split, source in typed(rows, list[tuple[int, str, str]])
+        ]
+    return Origin(recipe, safe_command(settings.get("command")), splits)
 
 
 def _is_current(connection: Connection, stored: StoredModel) -> bool:
     ref = find_model(connection, stored.ref.name)
-    classes = connection.scalar(select(schema.model.c.classes).filter_by(id=ref.id))
-    return ref == stored.ref and classes == len(stored.model.classes)
+    return ref == stored.ref and _class_count(connection, ref) == len(stored.model.classes)
+
+
+def _class_count(connection: Connection, ref: ModelRef) -> object:
+    return connection.scalar(select(schema.model.c.classes).filter_by(id=ref.id))
 
 
 def _dataset(connection: Connection, dataset_id: int, source: str) -> Dataset:
-    rows = connection.execute(select(schema.recording).filter_by(dataset_id=dataset_id))
+    rows = read_rows(connection, schema.recording, schema.recording.c.dataset_id == dataset_id)
     samples = (
-        Sample(Path(r.path), r.label, r.session, r.start, r.end, r.channel, digest=r.digest)
-        for r in rows
+        Sample(Path(row["path"]), **{name: row[name] for name in _SAMPLE_COLUMNS}) for row in rows
     )
     return Dataset(source, tuple(samples))
 

@@ -1,27 +1,18 @@
-"""Reads the documented views. Nothing here imports numpy or a plugin."""
+"""Reads the documented views. Listings import no numpy, SQLAlchemy or plugin."""
 
 import sqlite3
-import time
 from dataclasses import dataclass, fields
-from typing import Any
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any
 
-from sqlalchemy import ColumnElement, Select, column, exists, func, select, table
+from polyfuse.core.errors import UsageError
+from polyfuse.storage.database import Store
+from polyfuse.storage.filters import Filters
+from polyfuse.storage.values import from_json, typed
 
-from polyfuse.core.errors import StoreError, UsageError
-from polyfuse.storage import schema
-from polyfuse.storage.database import Store, driver
-from polyfuse.storage.names import find_model
-
-_READING = {
-    sqlite3.SQLITE_SELECT,
-    sqlite3.SQLITE_READ,
-    sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_RECURSIVE,
-}
-_VIEWS = (
-    "results, thresholds, decisions, differences, contributions, agreements, candidates, turns, "
-    "models, classes, members, runs and recordings"
-)
+if TYPE_CHECKING:
+    import pandas
+    from sqlalchemy import Select
 
 
 @dataclass(frozen=True)
@@ -115,88 +106,76 @@ class Rows:
     def as_dicts(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]
 
+    def to_pandas(self) -> "pandas.DataFrame":
+        try:
+            import pandas
+        except ModuleNotFoundError:
+            raise UsageError("A DataFrame needs pandas: pip install pandas") from None
+        return pandas.DataFrame(self.rows, columns=self.columns)
+
+
+class Results(list[Result]):
+    """A list of results."""
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        """Return a row for each result. A missing figure is NaN."""
+        columns = _columns(Result)
+        frame = Rows(columns, list(map(attrgetter(*columns), self))).to_pandas()
+        return frame.astype({f.name: float for f in fields(Result) if f.type == float | None})
+
 
 def read_results(
     store: Store, run: int | None = None, model: str | None = None, split: str | None = None
-) -> list[Result]:
+) -> Results:
     """Return results in the order in which they were made."""
-    wanted = {"run": run, "split": split}
-    filters: list[ColumnElement[bool]] = [
-        column(k) == v for k, v in wanted.items() if v is not None
-    ]
-    with store.reading() as connection:
-        if run is not None and not connection.scalar(
-            select(exists().where(schema.run.c.id == run))
-        ):
-            raise StoreError(f"The store has no run {run}. See `polyfuse results`.")
-        if model is not None:
-            ref = find_model(connection, model)
-            prefix = f"{ref.name}@"
-            same_name = func.substr(column("model"), 1, len(prefix)) == prefix
-            filters.append(column("model") == str(ref) if "@" in model else same_name)
-        query = select_view("results", Result).where(*filters).order_by(column("result"))
-        return [Result(*row) for row in connection.execute(query)]
+    return find_results(store, Filters(run, model, split))
+
+
+def find_results(store: Store, filters: Filters) -> Results:
+    with store.browsing() as connection:
+        return Results(typed(_result_rows(connection, filters).as_dicts(), list[Result]))
+
+
+def find_result_rows(store: Store, filters: Filters) -> Rows:
+    """Like `find_results`, without the time that it takes to make an object of each."""
+    with store.browsing() as connection:
+        return _result_rows(connection, filters)
 
 
 def read_curves(store: Store, run: int, split: str) -> list[Curve]:
     """Return the detection curves of a run's results."""
-    rows = schema.result.c
-    query = select(rows.system, rows.kind, rows.normalisation, rows.eer, rows.curve).join(
-        schema.dataset
-    )
-    wanted = schema.dataset.c.run_id == run, schema.dataset.c.split == split, rows.eer.is_not(None)
-    with store.reading() as connection:
-        return [Curve(*row) for row in connection.execute(query.where(*wanted).order_by(rows.id))]
+    query = """
+        select system, kind, normalisation, eer, curve as points
+        from result join dataset on dataset.id = result.dataset_id
+        where run_id = ? and split = ? and eer is not null order by result.id
+    """
+    with store.browsing() as connection:
+        rows = dicts(connection.execute(query, [run, split]))
+        return typed([row | {"points": from_json(row["points"])} for row in rows], list[Curve])
 
 
 def read_models(store: Store) -> list[ModelInfo]:
-    with store.reading() as connection:
-        query = select_view("models", ModelInfo).order_by(column("name"), column("version"))
-        return [ModelInfo(*row) for row in connection.execute(query)]
+    with store.browsing() as connection:
+        rows = connection.execute("select * from models order by name, version")
+        return typed(dicts(rows), list[ModelInfo])
 
 
-def run_query(store: Store, sql: str, seconds: float) -> Rows:
-    """Run one statement that can only read, and only for so long."""
-    with store.reading() as connection:
-        raw, deadline = driver(connection), time.monotonic() + seconds
-        raw.set_authorizer(_allow_reading)
-        raw.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        try:
-            cursor = raw.execute(sql)
-            if cursor.description is None:
-                raise UsageError("The query is empty. Try: select * from results")
-            return Rows(_distinct([entry[0] for entry in cursor.description]), cursor.fetchall())
-        except (sqlite3.Error, ValueError, MemoryError) as error:
-            raise _explained(error, seconds, late=time.monotonic() > deadline) from None
-        finally:
-            raw.set_authorizer(None)
-            raw.set_progress_handler(None, 0)
+def select_view(name: str, row: type) -> "Select[*tuple[Any, ...]]":
+    """Select the columns of a view that a dataclass has."""
+    from sqlalchemy import column, select, table
+
+    return select(*map(column, _columns(row))).select_from(table(name))
 
 
-def select_view(name: str, row: type) -> Select[*tuple[Any, ...]]:
-    return select(*(column(field.name) for field in fields(row))).select_from(table(name))
+def dicts(cursor: sqlite3.Cursor) -> list[dict[str, Any]]:
+    return Rows([entry[0] for entry in cursor.description], cursor.fetchall()).as_dicts()
 
 
-def _allow_reading(action: int, *_: str | None) -> int:
-    return sqlite3.SQLITE_OK if action in _READING else sqlite3.SQLITE_DENY
+def _result_rows(connection: sqlite3.Connection, filters: Filters) -> Rows:
+    columns, (rest, values) = _columns(Result), filters.sql(connection)
+    rows = connection.execute(f"select {', '.join(columns)} from results {rest}", values).fetchall()
+    return Rows(columns, rows[::-1] if filters.is_reversed else rows)
 
 
-def _explained(error: Exception, seconds: float, late: bool) -> BaseException:
-    code = getattr(error, "sqlite_errorcode", None)
-    if code == sqlite3.SQLITE_INTERRUPT:
-        # sqlite3 swallows a Ctrl-C that lands in the progress handler.
-        too_slow = UsageError(f"The query took over {seconds:g} s. Narrow it, or raise --timeout.")
-        return too_slow if late else KeyboardInterrupt()
-    if code == sqlite3.SQLITE_AUTH:
-        return UsageError("Queries can only read. Write one SELECT statement.")
-    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR):
-        return error
-    return UsageError(f"The query failed: {str(error).rstrip('.')}. The views are {_VIEWS}.")
-
-
-def _distinct(names: list[str]) -> list[str]:
-    """Number repeated column names, which would hide each other as JSON keys."""
-    return [
-        f"{name}:{names[:at].count(name)}" if name in names[:at] else name
-        for at, name in enumerate(names)
-    ]
+def _columns(row: type) -> list[str]:
+    return [field.name for field in fields(row)]

@@ -1,17 +1,17 @@
-"""Deletes models, and purges a speaker from one. Neither leaves bytes behind."""
+"""Deletes models and runs, and purges a speaker from a model. Neither leaves bytes behind."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, exists, func, or_, select, tuple_, update
+from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, tuple_, update
 
-from polyfuse.core.errors import StoreError
+from polyfuse.core.errors import StoreError, UsageError
 from polyfuse.storage import schema
 from polyfuse.storage.chunks import write_chunks
-from polyfuse.storage.database import Store
+from polyfuse.storage.database import Store, driver
 from polyfuse.storage.model_format import describe_model
 from polyfuse.storage.models import StoredModel
-from polyfuse.storage.names import ModelRef, find_versions
+from polyfuse.storage.names import ModelRef, find_versions, name_digest, require_run
 from polyfuse.storage.state import pack
 
 
@@ -23,19 +23,46 @@ class Holders:
     runs: list[int]
 
 
-def delete_models(store: Store, name: str) -> list[ModelRef]:
-    """Delete versions with their runs, and any reusable work on their classes."""
-    with store.reading() as connection:
-        find_versions(connection, name)
+def delete_stored(store: Store, name: str | None, runs: Sequence[int], cache: bool) -> list[str]:
+    """Delete a model's versions, runs, and all reusable work. Returns the versions."""
+    with store.reading():  # Fails if there is no store, which writing would create.
+        pass
     with store.writing() as connection:
-        refs = find_versions(connection, name)
-        ids, classes = [ref.id for ref in refs], schema.model_class.c
-        _drop_cached(
-            connection, connection.scalars(select(classes.name).where(classes.model_id.in_(ids)))
-        )
-        connection.execute(delete(schema.model).where(schema.model.c.id.in_(ids)))
+        refs = [] if name is None else find_versions(connection, name)
+        for run in runs:
+            _delete_run(connection, run, refs)
+        for ref in refs:
+            _delete_model(connection, ref)
+        if cache:
+            connection.execute(delete(schema.cache))
     store.compact()
-    return refs
+    return [str(ref) for ref in refs]
+
+
+def _delete_model(connection: Connection, ref: ModelRef) -> None:
+    classes = connection.scalars(select(schema.model_class.c.name).filter_by(model_id=ref.id))
+    _drop_cached(connection, [*classes, *_labels(connection, schema.run.c.model_id == ref.id)])
+    connection.execute(delete(schema.model).filter_by(id=ref.id))
+    row = {"id": ref.id, "name_digest": name_digest(ref.name), "version": ref.version}
+    connection.execute(schema.deleted_model.insert(), row)
+
+
+def _delete_run(connection: Connection, run: int, going: Sequence[ModelRef]) -> None:
+    require_run(driver(connection), run)
+    query = "select name || '@' || version from models where run = ?"
+    made = connection.exec_driver_sql(query, (run,)).scalar()
+    if made is not None and made not in map(str, going):
+        # Its list of recordings is what keeps the model from being tested on its training data.
+        raise UsageError(f"Run {run} made {made}, and goes only with it. Delete the model.")
+    runs = schema.run.c
+    _drop_cached(connection, _labels(connection, (runs.id == run) & runs.model_id.is_(None)))
+    connection.execute(delete(schema.run).filter_by(id=run))
+
+
+def _labels(connection: Connection, of_runs: ColumnElement[bool]) -> Iterable[str]:
+    query = select(schema.recording.c.label).join_from(schema.recording, schema.dataset)
+    query = query.join_from(schema.dataset, schema.run).where(of_runs)
+    return connection.scalars(query.distinct()).all()
 
 
 def holders_of(store: Store, label: str) -> Holders:
@@ -102,12 +129,17 @@ def _purge_runs(connection: Connection, name: str, label: str) -> None:
         select(schema.result.c.id, unit.position).where(of_results, their_units)
     )
     emptied = ~exists().where(recording.dataset_id == schema.dataset.c.id)
+    bare = ~exists().where(schema.dataset.c.run_id == schema.run.c.id)
     for statement in (
         delete(schema.decision).where(their_decisions),
         delete(schema.unit).where(their_units),
         delete(schema.recording).where(*theirs),
         delete(schema.label).where(schema.label.c.name == label, schema.label.c.run_id.in_(runs)),
         delete(schema.dataset).where(schema.dataset.c.run_id.in_(runs), emptied),
+        # An evaluation on this speaker alone, whose command may name them.
+        delete(schema.run).where(
+            schema.run.c.id.in_(runs), schema.run.c.command == "evaluate", bare
+        ),
     ):
         connection.execute(statement)
 

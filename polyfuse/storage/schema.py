@@ -8,6 +8,7 @@ from sqlalchemy import (
     Column,
     Float,
     ForeignKey,
+    Index,
     Integer,
     LargeBinary,
     MetaData,
@@ -15,9 +16,6 @@ from sqlalchemy import (
     Text,
     UniqueConstraint,
 )
-
-#: The newest migration.
-REVISION = "0002"
 
 metadata = MetaData()
 
@@ -67,6 +65,15 @@ model = Table(
     UniqueConstraint("name", "version"),
 )
 model_chunk = _chunks("model")
+
+# So that neither an id nor a version is used twice. A name may be a person's, so it is hashed.
+deleted_model = Table(
+    "deleted_model",
+    metadata,
+    _id(),
+    *_required(Text, "name_digest"),
+    *_required(Integer, "version"),
+)
 
 model_class = Table(
     "model_class",
@@ -149,6 +156,8 @@ result = Table(
     _id(),
     _owner("dataset", nullable=False, index=True),
     *_required(Text, "system", "kind", "correspondency"),
+    Index("ix_result_correspondency", "correspondency"),
+    Index("ix_result_system", "kind", "system"),
     *_optional(Text, "title", "normalisation", "rival"),
     *_rates(),
     *_figures("accuracy", "false_accept", "false_reject", "eer", "oracle", "gain"),

@@ -2,6 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgspec
+from sqlalchemy import Connection
 
 from polyfuse.core.findings import Row
 from polyfuse.core.verification.calibration import Calibration
@@ -11,6 +15,7 @@ from polyfuse.storage.model_format import FORMAT
 from polyfuse.storage.models import add_version, stored_data
 from polyfuse.storage.names import ModelRef
 from polyfuse.storage.runs import Run, write_run
+from polyfuse.storage.shapes import ScoreFusionShape
 from polyfuse.storage.state import pack
 
 
@@ -35,18 +40,10 @@ class KeyResults:
 def save_fusion(
     store: Store, name: str, fusion: ScoreFusion, run: Run, results: KeyResults
 ) -> tuple[ModelRef, int]:
-    data, together = pack({"format": FORMAT, **asdict(fusion)}), " + ".join(fusion.systems)
+    together = " + ".join(fusion.systems)
     systems = [*((s, "member", s) for s in fusion.systems), ("logistic", "fusion", together)]
     with store.writing() as connection:
-        ref = add_version(
-            connection,
-            name,
-            "scores",
-            data,
-            combiner="logistic",
-            correspondency=together,
-            classes=2,
-        )
+        ref = add_fusion(connection, name, fusion)
         run_id = write_run(connection, run, ref.id)
         key = {"source": results.source, "fingerprint": results.fingerprint, "unit": "trial"}
         dataset = connection.execute(
@@ -66,4 +63,16 @@ def save_fusion(
 
 def load_fusion(store: Store, name: str) -> tuple[ModelRef, ScoreFusion]:
     with stored_data(store, name, "scores") as (ref, data):
-        return ref, ScoreFusion(data["systems"], Calibration(**data["calibration"]))
+        return ref, restore_fusion(data)
+
+
+def add_fusion(connection: Connection, name: str, fusion: ScoreFusion) -> ModelRef:
+    data, together = pack({"format": FORMAT, **asdict(fusion)}), " + ".join(fusion.systems)
+    return add_version(
+        connection, name, "scores", data, combiner="logistic", correspondency=together, classes=2
+    )
+
+
+def restore_fusion(data: dict[str, Any]) -> ScoreFusion:
+    found = msgspec.convert(data, ScoreFusionShape)
+    return ScoreFusion(found.systems, found.calibration.restored(len(found.systems)))

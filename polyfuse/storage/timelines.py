@@ -9,6 +9,7 @@ from sqlalchemy import delete, select
 from polyfuse.storage import schema
 from polyfuse.storage.database import Store
 from polyfuse.storage.names import ModelRef
+from polyfuse.storage.values import typed
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,8 @@ def read_turns(store: Store, ref: ModelRef, sample: str) -> list[Turn]:
     query = select(rows.start, rows.end, rows.label, rows.reason).join(schema.timeline)
     query = query.filter_by(model_id=ref.id, sample=sample).order_by(rows.position)
     with store.reading() as connection:
-        return [Turn(sample, *row) for row in connection.execute(query)]
+        found = [{"sample": sample, **row} for row in connection.execute(query).mappings()]
+        return typed(found, list[Turn])
 
 
 def save_turns(store: Store, ref: ModelRef, key: str, turns: Sequence[Turn]) -> None:

@@ -1,6 +1,7 @@
-"""Removes a speaker from a model, or a whole model from the store."""
+"""Removes a speaker from a model, or models and runs from the store."""
 
 import shlex
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from polyfuse.core.errors import DataError, UsageError, listing
@@ -10,7 +11,7 @@ from polyfuse.datasets.loading import AnyPath, normal_label
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model, read_origin
 from polyfuse.storage.names import find_versions
-from polyfuse.storage.removal import delete_models, holders_of, purge
+from polyfuse.storage.removal import delete_stored, holders_of, purge
 
 
 @dataclass(frozen=True)
@@ -54,9 +55,23 @@ def forget(
     )
 
 
-def delete(name: str, *, store: AnyPath | None = None) -> list[str]:
-    """Delete every version of `NAME`, or just `NAME@2`, with its results. Returns the versions."""
-    return [str(ref) for ref in delete_models(Store(store), name)]
+def delete(
+    name: str | None = None,
+    *,
+    runs: Iterable[int] | None = None,
+    cache: bool = False,
+    store: AnyPath | None = None,
+) -> list[str]:
+    """Delete for good, all or nothing, and give the space back. Returns what was deleted.
+
+    `name` is `NAME` for every version or `NAME@2`, with its results. `runs` are those that made no
+    model, as of `compare` and `evaluate`. `cache` is all the work that was kept for reuse.
+    """
+    numbers = list(dict.fromkeys(runs or ()))
+    if name is None and not numbers and not cache:
+        raise UsageError("Say what to delete: a model's name, --run or --cache.")
+    versions = delete_stored(Store(store), name, numbers, cache)
+    return [*versions, *(f"run {number}" for number in numbers), *["the reusable work"] * cache]
 
 
 def _require_forgettable(store: Store, stored: StoredModel, speaker: str) -> None:

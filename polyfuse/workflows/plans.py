@@ -56,7 +56,8 @@ class Plan:
     @classmethod
     def of_model(cls, registry: Registry, model: Model) -> "Plan":
         pairs, recipe = tuple(member.pair for member in model.members), model.recipe
-        return cls(recipe, pairs, (model.fusion.part,), _segment_feature(registry, recipe))
+        feature = _segment_feature(registry, recipe, download=False)
+        return cls(recipe, pairs, (model.fusion.part,), feature)
 
     @property
     def features(self) -> list[Part[Extractor]]:
@@ -125,5 +126,8 @@ def command_line(command: str, *arguments: object, **options: Any) -> str:
     return shlex.join(words)
 
 
-def _segment_feature(registry: Registry, recipe: Recipe) -> Part[Extractor] | None:
-    return find_part(registry, "extractor", recipe.segments.feature) if recipe.segments else None
+def _segment_feature(
+    registry: Registry, recipe: Recipe, download: bool = True
+) -> Part[Extractor] | None:
+    segments = recipe.segments
+    return find_part(registry, "extractor", segments.feature, download) if segments else None

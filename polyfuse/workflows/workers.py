@@ -1,9 +1,14 @@
 """Spreads tasks over processes. Results do not depend on how many there are."""
 
 import operator
+import os
+import signal
 import sys
+import threading
+import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -58,15 +63,46 @@ class Workers:
     def _spread(self, function: Callable[..., T], tasks: Sequence[tuple[Any, ...]]) -> Iterator[T]:
         import joblib
 
-        with joblib.parallel_config("loky", inner_max_num_threads=1):
+        follow = {"initializer": _follow, "initargs": (os.getpid(),)}
+        with joblib.parallel_config("loky", inner_max_num_threads=1, **follow):
             # No memory mapping: it would put voice data in temporary files.
             pool = joblib.Parallel(
                 self.cores(), return_as="generator", batch_size=1, max_nbytes=None
             )
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), pool:
             # Stopping early is our own doing: an error that we report, or Ctrl-C.
             warnings.filterwarnings("ignore", module="joblib")
-            yield from pool(joblib.delayed(function)(*task) for task in tasks)
+            with _deaf_children():
+                results = pool(joblib.delayed(function)(*task) for task in tasks)
+            yield from results
+
+
+@contextmanager
+def _deaf_children() -> Iterator[None]:
+    """Start processes that never hear Ctrl-C, which a terminal sends to all. We stop them."""
+    if sys.platform == "win32":
+        yield
+        return
+    from multiprocessing import resource_tracker
+
+    resource_tracker.ensure_running()  # Starting it later would unblock the signal.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _follow(parent: int) -> None:
+    """End this worker as soon as the process that started it has gone, however it went."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    if sys.platform != "win32":  # There, a process's parent never changes.
+        threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=1)

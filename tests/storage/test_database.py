@@ -1,33 +1,37 @@
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 
 import numpy as np
 import pytest
+import sqlalchemy
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
 import polyfuse
 from polyfuse import StoreError
-from polyfuse.storage import schema
+from polyfuse.storage import formats, schema
 from polyfuse.storage.cache import Cache
-from polyfuse.storage.database import Store
+from polyfuse.storage.database import Store, driver, migrate
 from polyfuse.storage.state import pack, unpack
 from tests.helpers import ROOT
-
-
-def execute(path, sql):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(sql).fetchall()
+from tests.storage.stores import execute
 
 
 def test_the_migrations_build_the_declared_schema():
     with Store().writing() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
     scripts = ScriptDirectory(ROOT / "polyfuse" / "storage" / "migrations")
-    assert scripts.get_current_head() == schema.REVISION
+    assert scripts.get_current_head() == formats.REVISION
+    assert {*schema.metadata.tables, "alembic_version"} == set(formats.TABLES)
+
+
+def test_the_views_are_those_that_the_format_records():
+    with sqlalchemy.create_engine("sqlite://").begin() as connection:
+        migrate(connection)
+        found = formats.definitions(driver(connection))
+    assert {name for name, sql in found if sql.startswith("CREATE VIEW")} == set(formats.VIEWS)
+    assert formats.views_digest(found) == formats.VIEWS_DIGEST
 
 
 def test_a_new_store_is_one_private_file(store, trained_store):

@@ -2,6 +2,7 @@ import pytest
 
 import polyfuse
 from polyfuse import StoreError, UsageError
+from tests.helpers import cli, cli_json
 
 pytestmark = pytest.mark.usefixtures("store")
 
@@ -18,6 +19,8 @@ pytestmark = pytest.mark.usefixtures("store")
         "select 1; delete from model",
         "select load_extension('other.db')",
         "commit",
+        "update sqlite_master set sql = ''",
+        "with gone as (select 1) delete from model",
         "",
     ],
 )
@@ -29,10 +32,42 @@ def test_a_query_can_only_read(store, sql):
     assert list(store.parent.iterdir()) == [store]
 
 
-def test_a_query_cannot_run_for_ever():
-    endless = "with recursive n(x) as (select 1 union all select x from n) select count(*) from n"
-    with pytest.raises(UsageError, match=r"over 0\.1 s"):
-        polyfuse.query(endless, timeout=0.1)
+ENDLESS = "with recursive n(x) as (select 1 union all select x + 1 from n) "
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        ENDLESS + "select count(*) from n",
+        # One call of one function, which no progress handler could stop.
+        "select instr(hex(zeroblob(9000000)), hex(zeroblob(4000000)) || 'x')",
+    ],
+)
+def test_a_query_cannot_run_for_ever(sql):
+    assert "over 0.2 s" in cli("query", sql, "--timeout", 0.2, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "select randomblob(900000000)",
+        ENDLESS + "select x from n",
+        ENDLESS + "select zeroblob(100000) from n",
+        ENDLESS + "select count(*) from (select distinct randomblob(1000) from n)",
+        ENDLESS + "select randomblob(1000) from n order by 1",
+        ENDLESS
+        + "select length(group_concat(hex(zeroblob(999)))) from (select x from n limit 50000)",
+    ],
+)
+def test_a_query_cannot_fill_the_memory_or_the_disk(sql, monkeypatch):
+    monkeypatch.setattr("polyfuse.storage.user_queries.MOST_BYTES", 10**7)
+    with pytest.raises(UsageError, match="needs over 10 MB"):
+        polyfuse.query(sql)
+
+
+def test_a_query_can_take_json_apart():
+    found = cli_json("query", "select key from runs, json_each(packages) where key = 'numpy'")
+    assert found == [{"key": "numpy"}]
 
 
 def test_columns_with_one_name_stay_apart():

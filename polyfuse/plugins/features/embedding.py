@@ -9,7 +9,12 @@ import numpy as np
 
 from polyfuse.audio import Waveform, levelled
 from polyfuse.core import DataError, Extractor, Floats, file_digest
-from polyfuse.plugins.features.encoders import DEFAULT_ENCODER, locate, require_neural_extra
+from polyfuse.plugins.features.encoders import (
+    DEFAULT_ENCODER,
+    locate,
+    require_neural_extra,
+    require_safe,
+)
 
 
 @dataclass(kw_only=True)
@@ -30,6 +35,8 @@ class Embedding(Extractor):
 
     def located(self, file: str | None, download: bool) -> dict[str, Any]:
         require_neural_extra()
+        if not download:
+            require_safe(self.encoder, self.checksum)
         name, path = locate(file or self.encoder, download)
         checksum = file_digest(path)[:16]
         if self.checksum not in (None, checksum):

@@ -18,13 +18,31 @@ def require_neural_extra() -> None:
         )
 
 
+def require_safe(encoder: str, checksum: str | None) -> None:
+    """Check where a stored model says its encoder is. Someone else may have made the model.
+
+    So it cannot point at other kinds of file, or at one that came along with it.
+    """
+    path = Path(encoder)
+    if path.is_absolute():
+        is_safe = (
+            path.is_file() and path.stat().st_size > 0 and path.parent == path.parent.resolve()
+        )
+    else:
+        is_safe = (
+            bool(_HUB_NAME.fullmatch(encoder)) and ".." not in path.parts and not path.exists()
+        )
+    if not (is_safe and checksum and path.suffix == ".onnx"):
+        raise DataError(f"This model needs the encoder {encoder}. Say where it is with --encoder.")
+
+
 def locate(encoder: str, download: bool) -> tuple[str, Path]:
     """Return a lasting name for an encoder, and its file.
 
     `encoder` is a path, `OWNER/REPOSITORY/FILE.onnx`, or `OWNER/REPOSITORY` if that has one.
     """
     if (path := Path(encoder).expanduser()).is_file():
-        return str(path.absolute()), path
+        return str(path.parent.resolve() / path.name), path
     name = _HUB_NAME.fullmatch(encoder)
     if not name or name[1].endswith(".onnx") or Path(encoder.partition("/")[0]).exists():
         raise DataError(f"There is no encoder file {encoder}. Say where it is with --encoder.")

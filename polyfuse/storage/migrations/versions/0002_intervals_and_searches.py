@@ -101,6 +101,8 @@ def upgrade() -> None:
         op.add_column("result", sa.Column(name, sa.Float))
     for column in (*_figures("oracle", "gain"), sa.Column("rival", sa.Text)):
         op.add_column("result", column)
+    op.create_index("ix_result_correspondency", "result", ["correspondency"])
+    op.create_index("ix_result_system", "result", ["kind", "system"])
     _create_tables()
     for name, query in _VIEWS.items():
         op.execute(f"drop view if exists {name}")
@@ -108,6 +110,12 @@ def upgrade() -> None:
 
 
 def _create_tables() -> None:
+    op.create_table(
+        "deleted_model",
+        sa.Column("id", sa.Integer, primary_key=True),
+        sa.Column("name_digest", sa.Text, nullable=False),
+        sa.Column("version", sa.Integer, nullable=False),
+    )
     op.create_table(
         "contribution",
         _owner("result"),

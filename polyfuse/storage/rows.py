@@ -1,0 +1,22 @@
+"""Reads a table's rows, each value checked against its column's type."""
+
+from typing import Any
+
+from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, select
+
+from polyfuse.storage.values import typed
+
+
+def read_rows(
+    connection: Connection, table: Table, where: ColumnElement[bool]
+) -> list[dict[str, Any]]:
+    rows = connection.execute(select(table).where(where).order_by(*table.primary_key))
+    kinds: Any = tuple(map(_python_type, table.c))
+    checked = typed([tuple(row) for row in rows], list[tuple[*kinds]])
+    names = table.c.keys()
+    return [dict(zip(names, row, strict=True)) for row in checked]
+
+
+def _python_type(column: Column[Any]) -> Any:
+    kind: Any = dict | list if isinstance(column.type, JSON) else column.type.python_type
+    return kind | None if column.nullable else kind
