@@ -92,7 +92,7 @@ class Recording:
             with open_regular(self.path) as file:
                 if not file.peek(1):
                     raise self._unreadable("it is empty")
-                with av.open(file, "r", options=_LOCAL_ONLY, metadata_errors="ignore") as container:
+                with av.open(file, "r", options=_LOCAL_ONLY) as container:
                     yield from map(self._one_track, self._decode_container(file, container))
         except (av.InvalidDataError, av.EOFError):
             raise self._unreadable("it is damaged, cut short or not audio") from None

@@ -37,8 +37,7 @@ def read_turns(store: Store, ref: ModelRef, sample: str) -> list[Turn]:
     query = select(rows.start, rows.end, rows.label, rows.reason).join(schema.timeline)
     query = query.filter_by(model_id=ref.id, sample=sample).order_by(rows.position)
     with store.reading() as connection:
-        found = [{"sample": sample, **row} for row in connection.execute(query).mappings()]
-        return typed(found, list[Turn])
+        return typed([vars(Turn(sample, *row)) for row in connection.execute(query)], list[Turn])
 
 
 def save_turns(store: Store, ref: ModelRef, key: str, turns: Sequence[Turn]) -> None:

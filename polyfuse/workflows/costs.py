@@ -56,7 +56,7 @@ def _extraction(
         return partial(row_frames, samples[:_ROWS], feature), len(samples[:_ROWS]) / _ROWS
     if extractor.input == "path":
         return partial(frames_of, sample.path), 1
-    with closing(Recording(sample.path)) as recording:
+    with closing(Recording(sample.path, sample.channel)) as recording:
         _, piece = next(recording.pieces(sample.start, sample.start + _SECONDS))
     # A new waveform each time, since one remembers its analyses.
     return lambda: frames_of(Waveform(piece.samples, piece.rate)), piece.seconds

@@ -37,6 +37,7 @@ def search(
     reliability: float | None = None,
     max_reject: float | None = None,
     false_accept: float | None = None,
+    band: str | None = None,
     channel: int | None = None,
     encoder: AnyPath | None = None,
     seed: int = 0,
@@ -65,6 +66,7 @@ def search(
         store=store,
         jobs=jobs,
         fresh=fresh,
+        band=band,
         false_accept=valid_rate(false_accept),
     )
     goal, asked = Goal.of(setup.recipe.rejection_cost, reliability, max_reject), as_list(combiners)

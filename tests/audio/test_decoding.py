@@ -69,3 +69,12 @@ def test_a_playlist_opens_no_other_file(tmp_path, noise):
     (tmp_path / "list.wav").write_text("ffconcat version 1.0\nfile private.wav\n")
     with pytest.raises(DataError, match=r"list\.wav"):
         read(tmp_path / "list.wav")
+
+
+def test_tags_that_are_not_utf_8_do_no_harm(tmp_path, noise):
+    with soundfile.SoundFile(tmp_path / "a.wav", "w", 8000, 1, "FLOAT") as file:
+        file.title = "Andr?"
+        file.write(noise[:8000])
+    tagged = (tmp_path / "a.wav").read_bytes().replace(b"Andr?", "André".encode("latin-1"))
+    (tmp_path / "a.wav").write_bytes(tagged)
+    np.testing.assert_array_equal(read(tmp_path / "a.wav"), noise[:8000])

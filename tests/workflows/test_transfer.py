@@ -19,7 +19,7 @@ def data(tmp_path):
 
 
 def test_an_imported_model_is_the_same_model(data):
-    pairs = [*AUDIO_MODELS["team"], "gmm-ubm(components=2):lpc"]
+    pairs = [*AUDIO_MODELS["team"], "gmm-ubm(components=2):lpc(window=25)"]
     polyfuse.train(data / "train", tune=data / "tune", name="team", pairs=pairs, jobs=1)
     cli("export", "team", "team.polyfuse")
     file, theirs = Path("team.polyfuse"), thawed(path="theirs.db")
