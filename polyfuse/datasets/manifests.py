@@ -61,8 +61,6 @@ def _sample(
     """Raise ValueError, saying why, if the row is at fault."""
     if not row.path:
         raise ValueError("the path is empty. Fill it in, or remove the row.")
-    if "\n" in "".join(row):
-        raise ValueError("a cell runs over several lines. Remove the line break or stray quote.")
     split = row.split.lower()
     if has_splits and split not in SPLITS:
         raise ValueError(f"the split is {shown(row.split)}. Use one of: {listing(SPLITS)}.")

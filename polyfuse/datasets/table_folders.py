@@ -109,6 +109,10 @@ class TableFolder:
             own = np.where(said.any(axis=1, keepdims=True), said, np.nan).astype(np.float32)
         else:
             own = view.numbers(feature.columns)
+        return self._by_id(view, own)
+
+    def _by_id(self, view: View, own: Floats) -> Floats:
+        """Put a view's rows in the order of `ids`."""
         places = self._places(view)
         joined: Floats = own[places]
         joined[places < 0] = np.nan
@@ -155,7 +159,10 @@ class TableFolder:
         for stem, view in self.views.items():
             columns = self.columns_of(stem, view.is_text())
             names.append((stem, columns))
-            parts.append(self.values(TableView(table=stem, columns=columns, labels=view.is_text())))
+            if view.is_text():
+                parts.append(self.values(TableView(table=stem, columns=columns, labels=True)))
+            else:  # Unchecked, since a column that no member reads may hold anything.
+                parts.append(self._by_id(view, view.cells))
         salt = hashlib.sha256(repr(names).encode()).digest()
         both = zip(self.ids, zip(*parts, strict=True), strict=True)
         return [

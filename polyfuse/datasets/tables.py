@@ -123,7 +123,7 @@ class Reader:
                 width = max(at for at, name in enumerate(names) if name) + 1
                 body = blanked(head, row.start()) + head[row.end(1) :]
                 source = self.rows(chain([body], blocks), separator, width)
-                return Table(self, file, source, tuple(normal(names[:width])))
+                return Table(self, file, source, tuple(normal(names[:width])), separator)
         raise _no_column(file, key)
 
     def _parquet(self, file: Path, key: str) -> "Table":
@@ -139,7 +139,7 @@ class Reader:
             raise _no_column(file, key)
         source += f" as renamed({', '.join(f'c{at}' for at in range(len(names)))})"
         numeric = frozenset(at for at, kind in enumerate(types) if _NUMERIC_TYPE.fullmatch(kind))
-        return Table(self, file, source, names, numeric)
+        return Table(self, file, source, names, numeric=numeric)
 
     def _copy(self, blocks: Iterable[str]) -> str:
         with (path := next(self._copies)).open("w", encoding="utf-8", newline="") as copy:
@@ -155,6 +155,7 @@ class Table:
     file: Path
     source: str
     names: tuple[str, ...]
+    separator: str | None = None
     #: The columns that a Parquet file holds as numbers.
     numeric: frozenset[int] = frozenset()
 
@@ -176,7 +177,13 @@ class Table:
     def texts(self, places: Iterable[int]) -> list[Any]:
         """Return an array of text for each of some columns."""
         cells = ", ".join(TRIMMED.format(f"c{at}::varchar") + f" as t{at}" for at in places)
-        return self.reader.columns(self.file, f"select {cells} from {self.source}")
+        columns = self.reader.columns(self.file, f"select {cells} from {self.source}")
+        # Two stray quotes make one cell of all the rows between them.
+        for column in (each for each in columns if "\n" in "".join(each)):
+            row = next(at for at, cell in enumerate(column, start=1) if "\n" in cell)
+            cause = "a cell runs over several lines. Remove the line break or stray quote."
+            raise fault_at(self.file, row, cause)
+        return columns
 
     def numbers(self, places: Sequence[int]) -> Floats:
         """Return rows x some columns, as `read_numbers` reads them."""
@@ -186,27 +193,29 @@ class Table:
         if is_typed:
             [values] = self.reader.columns(self.file, f"select coalesce(cell, 'nan') from {source}")
         else:
-            values = read_numbers(self.reader, self.file, source)
+            values = read_numbers(self.reader, self.file, source, self.separator)
         return np.asarray(values).reshape(-1, len(places))
 
 
-def read_numbers(reader: Reader, file: Path, source: str) -> Floats:
+def read_numbers(reader: Reader, file: Path, source: str, separator: str | None) -> Floats:
     """Read the column `cell`. An empty cell is NaN, and one that is not clearly a number infinite.
 
     `1,250` is a decimal only among numbers like `0,5`, with none like `0.5`. Among numbers like
-    `0,5`, `1.250` is as unclear.
+    `0,5`, `1.250` is as unclear. So it is between semicolons, unless others are like `0.5`:
+    spreadsheets separate by semicolons where a point marks thousands.
     """
     values, commas = reader.columns(
         file, f"select {NUMBER}, coalesce(contains(cell, ','), false) from {source}"
     )
-    if commas.any() and (commas := commas & np.isfinite(values)).any():
+    commas = commas & np.isfinite(values)
+    if commas.any() or separator == ";":
         marks = f"contains(cell, '.'), regexp_full_match(cell, '{_GROUPED}')"
         points, grouped = (
             np.ma.filled(each, False) & np.isfinite(values)
             for each in reader.columns(file, f"select {marks} from {source}")
         )
         decimal_commas, decimal_points = ((each & ~grouped).any() for each in (commas, points))
-        if decimal_commas:
+        if decimal_commas or (separator == ";" and not decimal_points):
             values[grouped & points] = np.inf
         if decimal_points or not decimal_commas:
             values[grouped & commas] = np.inf
@@ -216,7 +225,10 @@ def read_numbers(reader: Reader, file: Path, source: str) -> Floats:
 def why_no_number(cell: str) -> str:
     """Give the cause and the remedy for a cell that `read_numbers` did not read as finite."""
     if re.fullmatch(_GROUPED, cell):
-        return f"'{cell}' may be thousands or decimals. Use decimal points, and no other marks."
+        return (
+            f"'{cell}' may be thousands or decimals. Use no thousands marks, "
+            f"and write a decimal as {cell.replace(',', '.')}0."
+        )
     if not cell:
         return "the cell is empty. Fill it in."
     return f"{shown(cell)} is not a number, or not finite. Correct it."

@@ -95,7 +95,8 @@ class _Fields:
 _VOXCELEB = _Layout(3, 1, "cell in ('0', '1')")
 _KEYS = _Layout(3, 3, _IS_WORD), _Layout(3, 1, _IS_WORD), _VOXCELEB
 _SCORES = _Layout(3, 3, f"({_IS_SCORE}) and not ({_ENDS_IN_ID})"), _Layout(3, 1, _IS_SCORE)
-_CLAIMS = (_Layout(2),)
+# `PATH target` is a trial that has lost a field, and no claim.
+_CLAIMS = (_Layout(2, None, f"not {_IS_WORD.replace('cell', 'b')}"),)
 _KEY_FORMS = "`SPEAKER PATH target|nontarget` or `1|0 PATH PATH`"
 
 
@@ -182,6 +183,7 @@ class _Listed:
         header, under = _header(reader, file, head)
         head = blanked(head, under) + head[under:]
         self.layout, fields, top = self._first_trial(head, header, layouts, forms)
+        self.separator = fields.separator
         body = chain([blanked(head, top) + head[top:]], blocks)
         rows = self.layout.select(fields.select(reader, body))
         [[self.count]] = self.ask(f"""
@@ -211,7 +213,7 @@ class _Listed:
             raise fault_at(self.file, row, cause)
 
     def numbers(self) -> Floats:
-        values = read_numbers(self.reader, self.file, self.name)
+        values = read_numbers(self.reader, self.file, self.name, self.separator)
         for at in np.flatnonzero(~(np.abs(values) < 1e30))[:1]:
             [row], [trial], [cell] = self.ask(
                 f"select row, a || ' ' || b, cell from {self.name} limit 1 offset {at}"

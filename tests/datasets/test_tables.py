@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from polyfuse import DataError
+from polyfuse.core.views import TableView
 from polyfuse.datasets import text as text_files
 from polyfuse.datasets.loading import Source, listed_samples
 from polyfuse.datasets.manifests import manifest_samples
@@ -132,6 +133,8 @@ def test_a_fault_is_in_the_row_that_a_spreadsheet_shows(row, message):
         ("0.5 12 34\n2 12 35", [0.5, 2]),
         ("a b 1,250\na c 3", "row 1: .*thousands or decimals"),
         ("a b 0.5\n\na c 1,250", "row 3: .*thousands or decimals"),
+        ("a;b;35\na;c;1.250", "row 2: .*thousands or decimals"),
+        ("a;b;0.5\na;c;1.250", [0.5, 1.25]),
         ("a b oops\na c 1", "row 1: cannot read 'a b oops'"),
         ("a,b,1\na,c,0,5", "row 2: cannot read"),
     ],
@@ -143,6 +146,41 @@ def test_scores_are_read_only_where_they_are_clear(text, scores):
     else:
         assert read_scores([save("scores", text)])[1].tolist() == [scores]
         assert read_scores([Path("scores")])[0][0] in [("a", "b"), ("12", "34")]
+
+
+def view_of(text):
+    save("t/labels.csv", "id,label\n1,a\n2,b\n")
+    save("t/x.csv", text)
+    return TableFolder(Path("t")).values(TableView(table="x", columns=("a", "b"))).tolist()
+
+
+def test_whole_numbers_with_thousands_points_are_not_read_as_decimals():
+    with pytest.raises(DataError, match=r"x\.csv, row 3, id 2, column a: .* as 1\.2500\."):
+        view_of("id;a;b\n1;980;3\n2;1.250;4\n")
+    assert view_of("id;a;b\n1;980;3\n2;1.2500;4\n") == [[980, 3], [1.25, 4]]
+    assert view_of("id,a,b\n1,980,3\n2,1.250,4\n") == [[980, 3], [1.25, 4]]
+
+
+def test_a_column_of_remarks_matters_only_to_a_member_that_reads_it():
+    assert view_of("id,a,b,remarks\n1,1,2,checked\n2,3,4,\n") == [[1, 2], [3, 4]]
+    folder = TableFolder(Path("t"))
+    assert [sample.label for sample in folder.samples()] == ["a", "b"]
+    with pytest.raises(DataError, match="row 2, id 1, column remarks"):
+        folder.values(TableView(table="x", columns=("a", "remarks")))
+
+
+@pytest.mark.parametrize("name", ["labels.csv", "guess.csv"])
+def test_stray_quotes_swallow_no_rows(name):
+    for each in ("labels.csv", "guess.csv"):
+        save(f"t/{each}", "id,label\n1,a\n2,b\n3,a\n4,b\n")
+    save(f"t/{name}", 'id,label\n1,a\n2,"b\n3,a\n4,b"\n')
+    with pytest.raises(DataError, match=f"{name}, row 3: a cell runs over several lines"):
+        TableFolder(Path("t"))
+
+
+def test_a_key_that_lacks_a_column_is_not_read_as_claims():
+    with pytest.raises(DataError, match="does not start with trials"):
+        read_trials(save("key.csv", "path,target\n1.wav,target\n2.wav,nontarget\n"))
 
 
 def test_a_trial_that_only_a_later_system_scored_is_not_dropped():
