@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats
+from polyfuse.core.arrays import Bools, Floats
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.text import MOST_ROWS, fault_at, normal, read_blocks, require_file
 
@@ -193,33 +193,52 @@ class Table:
         if is_typed:
             [values] = self.reader.columns(self.file, f"select coalesce(cell, 'nan') from {source}")
         else:
-            values = read_numbers(self.reader, self.file, source, self.separator)
+            values = read_numbers(self.reader, self.file, source, self.separator, len(places))
         return np.asarray(values).reshape(-1, len(places))
 
 
-def read_numbers(reader: Reader, file: Path, source: str, separator: str | None) -> Floats:
+def read_numbers(
+    reader: Reader, file: Path, source: str, separator: str | None, width: int = 1
+) -> Floats:
     """Read the column `cell`. An empty cell is NaN, and one that is not clearly a number infinite.
 
     `1,250` is a decimal only among numbers like `0,5`, with none like `0.5`. Among numbers like
-    `0,5`, `1.250` is as unclear. So it is between semicolons, unless others are like `0.5`:
-    spreadsheets separate by semicolons where a point marks thousands.
+    `0,5`, `1.250` is as unclear. The cells are those of `width` columns, row by row.
     """
     values, commas = reader.columns(
         file, f"select {NUMBER}, coalesce(contains(cell, ','), false) from {source}"
     )
     commas = commas & np.isfinite(values)
-    if commas.any() or separator == ";":
+    if commas.any() or (separator in (";", "\t") and not _has_fraction(values)):
         marks = f"contains(cell, '.'), regexp_full_match(cell, '{_GROUPED}')"
         points, grouped = (
             np.ma.filled(each, False) & np.isfinite(values)
             for each in reader.columns(file, f"select {marks} from {source}")
         )
         decimal_commas, decimal_points = ((each & ~grouped).any() for each in (commas, points))
-        if decimal_commas or (separator == ";" and not decimal_points):
+        if decimal_commas:
             values[grouped & points] = np.inf
+        elif not decimal_points:
+            whole = np.isfinite(values) & (values != 0) & ~points & ~commas
+            values[grouped & points & _may_be_thousands(separator, whole, width)] = np.inf
         if decimal_points or not decimal_commas:
             values[grouped & commas] = np.inf
     return np.asarray(values)
+
+
+def _has_fraction(values: Floats) -> bool:
+    """Say whether a number like 0.5 shows what a point means, which spares a second reading."""
+    return bool(((values > -1) & (values < 1) & (values != 0)).any())
+
+
+def _may_be_thousands(separator: str | None, whole: Bools, width: int) -> Bools:
+    """Say in which cells `1.250` is in doubt, if no other number shows what a point means.
+
+    Where a point marks thousands, spreadsheets separate by semicolons. Tabs are used everywhere,
+    so there it takes a whole number such as `980` in the same column.
+    """
+    in_doubt = whole.reshape(-1, width).any(axis=0) & (separator == "\t") | (separator == ";")
+    return np.tile(in_doubt, len(whole) // width)
 
 
 def why_no_number(cell: str) -> str:

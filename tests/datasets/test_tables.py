@@ -154,9 +154,14 @@ def view_of(text):
     return TableFolder(Path("t")).values(TableView(table="x", columns=("a", "b"))).tolist()
 
 
-def test_whole_numbers_with_thousands_points_are_not_read_as_decimals():
+@pytest.mark.parametrize("separator", [";", "\t"])
+def test_whole_numbers_with_thousands_points_are_not_read_as_decimals(separator):
     with pytest.raises(DataError, match=r"x\.csv, row 3, id 2, column a: .* as 1\.2500\."):
-        view_of("id;a;b\n1;980;3\n2;1.250;4\n")
+        view_of("id;a;b\n1;980;3\n2;1.250;4\n".replace(";", separator))
+
+
+def test_three_decimals_are_read_where_nothing_suggests_thousands():
+    assert view_of("id\ta\tb\n1\t2.500\t3\n2\t1.250\t4\n") == [[2.5, 3], [1.25, 4]]
     assert view_of("id;a;b\n1;980;3\n2;1.2500;4\n") == [[980, 3], [1.25, 4]]
     assert view_of("id,a,b\n1,980,3\n2,1.250,4\n") == [[980, 3], [1.25, 4]]
 
