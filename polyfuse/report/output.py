@@ -1,19 +1,26 @@
 """Prints rows as a table, JSON or CSV. Users' text stays text in each."""
 
-import csv
 import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, groupby
+from typing import Any, TypeAlias, TypeVar
 
 from rich.cells import cell_len
 
 Row: TypeAlias = Mapping[str, Any]
+#: A row's values, in the order of its columns.
+Cells: TypeAlias = Sequence[Any]
+T = TypeVar("T")
 
 _BLOCK = 500
 _NUMBERS = {int, float, type(None)}
+_TEXTS = {str, type(None)}
+# msgspec takes no key with an escape in it. These stand in, as the JSON is otherwise all ASCII.
+_BACKSLASH, _QUOTE = "\ue000", "\ue001"
 
 # Columns of percentages and seconds, by the first word of their names.
 _HUNDREDTHS = re.compile(
@@ -30,70 +37,97 @@ def plain(text: str) -> str:
 
 
 def print_json(rows: Iterable[Row]) -> None:
-    """Print an array with one object a line, each as soon as it comes."""
+    """Print an array with one object a line. An iterator's rows are printed as they come."""
+    _print_array(
+        _json_lines([tuple(row.values()) for row in alike], columns)
+        for block in _blocks(rows)
+        for columns, alike in groupby(block, key=tuple)
+    )
+
+
+def print_json_rows(rows: Iterable[Cells], columns: Sequence[str]) -> None:
+    _print_array(_json_lines(block, tuple(columns)) for block in _blocks(rows))
+
+
+def print_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
+    _print_lines(([tuple(map(row.get, columns)) for row in b] for b in _blocks(rows)), columns)
+
+
+def print_csv_rows(rows: Iterable[Cells], columns: Sequence[str]) -> None:
+    _print_lines(_blocks(rows), columns)
+
+
+def _blocks(rows: Iterable[T]) -> Iterator[Sequence[T]]:
+    """Group the rows that are at hand, since a column is spelt much faster than its cells."""
+    if isinstance(rows, Sequence):
+        return (rows[at : at + _BLOCK] for at in range(0, len(rows), _BLOCK))
+    return ([row] for row in rows)
+
+
+def _print_array(blocks: Iterable[str]) -> None:
     before = "[\n"
-    for row in rows:
-        sys.stdout.write(before + json.dumps({k: _json_value(value) for k, value in row.items()}))
+    for lines in blocks:
+        sys.stdout.write(before + lines)
         before = ",\n"
     print("[]" if before == "[\n" else "\n]")
 
 
-def print_csv(rows: Iterable[Row], columns: Sequence[str]) -> None:
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(map(_csv_value, columns))
-    writer.writerows([_csv_value(row.get(column)) for column in columns] for row in rows)
-
-
-def print_json_rows(rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> None:
-    """Like `print_json`, for many rows of SQLite's values."""
+def _json_lines(block: Sequence[Cells], columns: tuple[str, ...]) -> str:
     import msgspec
 
-    if not all(json.dumps(name) == f'"{name}"' for name in columns):  # msgspec escapes no key.
-        print_json(dict(zip(columns, row, strict=True)) for row in rows)
-        return
-    names = {f"c{at}": name for at, name in enumerate(columns)}
-    record, before = msgspec.defstruct("Row", list(names), rename=names, gc=False), "[\n"
-    for block in _blocks(rows):
-        cells = [_json_column(column) for column in zip(*block, strict=True)]
-        lines = msgspec.json.Encoder().encode_lines(map(record, *cells)).decode()
-        sys.stdout.write(before + lines[:-1].replace("\n", ",\n"))
-        before = ",\n"
-    print("\n]" if rows else "[]")
+    def cell(value: Any) -> msgspec.Raw:
+        # json escapes whatever a terminal might obey or fail to show, and msgspec does not.
+        return msgspec.Raw(json.dumps(_json_value(value)))
+
+    records = map(_record(columns), *_spelt(block, cell, numbers=iter))
+    lines = msgspec.json.Encoder().encode_lines(records).decode()
+    return lines[:-1].replace("\n", ",\n").replace(_BACKSLASH, "\\").replace(_QUOTE, '"')
 
 
-def print_csv_rows(rows: Sequence[Sequence[Any]], columns: Sequence[str]) -> None:
-    """Like `print_csv`, for many rows of SQLite's values."""
-    print_csv([], columns)
-    for block in _blocks(rows):
-        cells = [_csv_column(column) for column in zip(*block, strict=True)]
-        print("\n".join(",".join(row) or '""' for row in zip(*cells, strict=True)))
-
-
-def _blocks(rows: Sequence[Sequence[Any]]) -> Iterator[Sequence[Sequence[Any]]]:
-    return (rows[at : at + _BLOCK] for at in range(0, len(rows), _BLOCK))
-
-
-def _json_column(values: Sequence[Any]) -> Sequence[Any]:
+@lru_cache
+def _record(columns: tuple[str, ...]) -> Callable[..., Any]:
+    """Return a class for rows, which is much quicker to make and encode than a dict."""
     import msgspec
 
-    if _NUMBERS.issuperset(map(type, values)):
-        return values
-    # Text goes through json, which escapes whatever a terminal might obey or fail to show.
-    texts = {v: msgspec.Raw(json.dumps(_json_value(v))) for v in set(values)}
-    return [texts[value] for value in values]
+    keys = (json.dumps(c)[1:-1].replace("\\", _BACKSLASH).replace('"', _QUOTE) for c in columns)
+    names = {f"c{at}": key for at, key in enumerate(keys)}
+    return msgspec.defstruct("Row", list(names), rename=names, gc=False)
 
 
-def _csv_column(values: Sequence[Any]) -> Sequence[str]:
-    import msgspec
-
-    if _NUMBERS.issuperset(map(type, values)):  # msgspec writes floats ten times faster than repr.
-        return msgspec.json.encode(values)[1:-1].decode().replace("null", "").split(",")
-    texts = {value: _quoted(_csv_value(value)) for value in set(values)}
-    return [texts[value] for value in values]
+def _print_lines(blocks: Iterable[Sequence[Cells]], columns: Sequence[str]) -> None:
+    for block in chain([[columns]], blocks):
+        lines = map(",".join, zip(*_spelt(block, _csv_cell, _csv_numbers), strict=True))
+        print("\n".join([line or '""' for line in lines]))
 
 
-def _quoted(value: Any) -> str:
-    text = "" if value is None else str(value)
+def _spelt(
+    block: Sequence[Cells], cell: Callable[[Any], T], numbers: Callable[[Cells], Iterable[T]]
+) -> Iterator[Iterable[T]]:
+    """Yield each column as a format spells it: numbers all at once, and each text only once."""
+    for values in zip(*block, strict=True):
+        kinds = set(map(type, values))
+        if kinds == {type(None)}:
+            yield [cell(None)] * len(values)
+        elif kinds <= _NUMBERS:
+            yield numbers(values)
+        elif kinds <= _TEXTS:
+            yield map({value: cell(value) for value in set(values)}.__getitem__, values)
+        else:
+            yield map(cell, values)
+
+
+def _csv_numbers(values: Cells) -> list[str]:
+    import msgspec  # It writes floats ten times faster than repr.
+
+    return msgspec.json.encode(values)[1:-1].decode().replace("null", "").split(",")
+
+
+def _csv_cell(value: Any) -> str:
+    value = "; ".join(map(str, value)) if isinstance(value, list) else _json_value(value)
+    if not isinstance(value, str):
+        text = "" if value is None else str(value)
+    else:  # A spreadsheet would run such a cell as a formula. The apostrophe marks it as text.
+        text = "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)
     return '"' + text.replace('"', '""') + '"' if "," in text or '"' in text else text
 
 
@@ -124,12 +158,3 @@ def _json_value(value: Any) -> Any:
     if isinstance(value, bytes):
         return value.hex()
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def _csv_value(value: Any) -> Any:
-    if isinstance(value, list):
-        value = "; ".join(map(str, value))
-    if not isinstance(value, str):
-        return _json_value(value)
-    # A spreadsheet would run such a cell as a formula. The apostrophe marks it as text.
-    return "'" * value.lstrip().startswith(("=", "+", "-", "@")) + plain(value)

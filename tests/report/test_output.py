@@ -2,8 +2,10 @@ import contextlib
 import csv
 import io
 import json
+import math
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -63,18 +65,38 @@ NUMBERS = st.none() | st.integers(-(2**63), 2**63 - 1) | st.floats()
 TEXTS = st.text() | st.sampled_from(["=1", 'a,"b"', "null", "\x1b\x9b\n"])
 
 
+def as_json(value):
+    if isinstance(value, bytes):
+        return value.hex()
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
 @given(
     st.lists(st.tuples(NUMBERS | TEXTS | st.binary(), NUMBERS, TEXTS), max_size=6),
-    st.lists(
-        st.sampled_from(["a", "b c", "count(*)", "=é", '"']), min_size=1, max_size=3, unique=True
-    ),
+    st.lists(TEXTS | st.sampled_from(["=é", "\\", "\ue000"]), min_size=1, max_size=3, unique=True),
 )
-def test_many_rows_are_printed_as_few_are(rows, columns):
-    rows = [row[: len(columns)] for row in rows] * 90
+def test_rows_read_back_the_same_in_blocks_and_one_by_one(rows, columns):
+    rows = [row[: len(columns)] for row in rows]
     named = [dict(zip(columns, row, strict=True)) for row in rows]
-    as_json = printed(print_json_rows, rows, columns)
-    assert as_json.isascii()
-    assert json.loads(as_json) == json.loads(printed(print_json, named))
-    assert cells(printed(print_csv_rows, rows, columns)) == cells(
-        printed(print_csv, named, columns)
-    )
+    text = printed(print_json_rows, rows * 90, columns)
+    assert text.isascii()
+    assert json.loads(text) == [{k: as_json(v) for k, v in row.items()} for row in named] * 90
+    assert json.loads(printed(print_json, iter(named))) * 90 == json.loads(text)
+    header, *lines = cells(printed(print_csv, iter(named), columns))
+    assert [len(line) for line in (header, *lines)] == [len(columns)] * (len(rows) + 1)
+    assert cells(printed(print_csv_rows, rows * 90, columns)) == [header, *lines * 90]
+
+
+def test_rows_may_differ_in_their_keys_and_hold_any_value():
+    rows = [{"a": 1, "b": ["x", "y"]}, {"a": True, "b": None}, {"a": 1.0}]
+    assert repr(json.loads(printed(print_json, rows))) == repr(rows)
+    assert printed(print_csv, rows, ["a", "b"]) == "a,b\n1,x; y\nTrue,\n1.0,\n"
+
+
+@pytest.mark.parametrize("show", [print_json, lambda rows: print_csv(rows, ["a"])])
+def test_a_row_is_printed_before_the_next_is_made(show, capsys):
+    def rows():
+        yield {"a": "first"}
+        assert "first" in capsys.readouterr().out
+
+    show(rows())
