@@ -80,7 +80,7 @@ def test_a_terminal_gets_progress_bars_and_standard_output_stays_clean(voices):
         (["--help"], {"numpy", "sqlalchemy", "polyfuse.plugins"}),
         (["results"], {"numpy", "alembic", "polyfuse.plugins"}),
         (["query", "select 1"], {"numpy", "alembic", "polyfuse.plugins"}),
-        (["identify", "m", "clip.wav"], {"sklearn", "scipy", "alembic", "duckdb", "joblib"}),
+        (["identify", "m", "clip.wav"], {"sklearn", "scipy", "alembic", "duckdb", "loky"}),
     ],
 )
 def test_commands_import_only_what_they_need(store, voices, tmp_path, arguments, unwanted):

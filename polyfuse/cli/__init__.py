@@ -18,6 +18,7 @@ from polyfuse.cli import (
     reporting,
     searching,
 )
+from polyfuse.core.threads import ONE_THREAD
 from polyfuse.report.output import plain
 
 _OUTSIDE_CAUSES = (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.ENAMETOOLONG, errno.EPIPE)
@@ -37,6 +38,7 @@ def main() -> None:
     """Run a command, and turn an expected failure into one line and an exit status."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every terminal has every letter.
+    os.environ.update(ONE_THREAD)  # We share out the cores ourselves.
     log = logging.getLogger("polyfuse")
     log.addHandler(_PlainHandler())
     log.setLevel(logging.INFO)

@@ -72,16 +72,9 @@ def train(
     ] = None,
     tune: o.Tune = None,
     background: o.Background = None,
-    reliability: Annotated[
-        float | None, Option(help="Answer `unsure` until this percentage of names is right.")
-    ] = None,
-    max_reject: Annotated[
-        float | None, Option(help="Answer `unsure` for at most this percentage of samples.")
-    ] = None,
-    false_accept: Annotated[
-        float | None,
-        Option(help="The model's own default for `identify` and `verify`, in percent."),
-    ] = None,
+    reliability: o.Reliability = None,
+    max_reject: o.MaxReject = None,
+    false_accept: o.ModelFalseAccept = None,
     normalisation: Annotated[
         str | None, Option(help="auto, none, cohort, best-other, z-norm, t-norm or s-norm.")
     ] = None,
@@ -91,6 +84,7 @@ def train(
     seed: o.Seed = 0,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     fresh: o.Fresh = False,
     form: o.Form = Format.TABLE,
 ) -> None:

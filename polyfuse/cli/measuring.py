@@ -38,6 +38,7 @@ def evaluate(
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     fresh: o.Fresh = False,
     form: o.Form = Format.TABLE,
 ) -> None:
@@ -68,6 +69,7 @@ def compare(
     seed: o.Seed = 0,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     fresh: o.Fresh = False,
     form: o.Form = Format.TABLE,
 ) -> None:

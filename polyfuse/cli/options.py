@@ -19,6 +19,9 @@ Store = Annotated[
 STORE = Path("polyfuse.db")
 Form = Annotated[Format, Option("--format", help="How to print the results.")]
 Jobs = Annotated[int | None, Option(help="Processes to use; by default one for each core.")]
+Scheduler = Annotated[
+    str | None, Option(help="The address of a Dask scheduler, whose workers are to do the work.")
+]
 Fresh = Annotated[bool, Option("--fresh", help="Recompute stored members and opinions.")]
 Seed = Annotated[int, Option(help="Seeds every random choice.")]
 

@@ -44,6 +44,7 @@ def search(
     seed: o.Seed = 0,
     store: o.Store = o.STORE,
     jobs: o.Jobs = None,
+    scheduler: o.Scheduler = None,
     fresh: o.Fresh = False,
     form: o.Form = Format.TABLE,
 ) -> None:

@@ -56,10 +56,9 @@ class Frames:
         first, last = (starts[0], stops.max()) if len(starts) else (0, 0)
         return Frames(self.values[first:last], starts - first, stops - first)
 
-    def batches(self, frames: int) -> list["Frames"]:
-        """Split into consecutive batches of about so many frames. Samples stay whole."""
-        edges = np.flatnonzero(np.diff(self.starts // frames)) + 1
-        return [self.take(run) for run in np.split(np.arange(len(self)), edges)]
+    def runs(self, frames: int) -> list[Ints]:
+        """Number consecutive samples, in runs of about so many frames."""
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.starts // frames)) + 1)
 
     def means(self, of: Callable[[Floats], Floats] = lambda block: block) -> Floats:
         """Average `of(frames)` over each sample, computing it once a frame. Empty gives NaN."""
@@ -113,9 +112,10 @@ class TrainingData:
 
     def by_class(self) -> list[Floats]:
         """Return each class's frames x dimensions."""
-        labels = self.frame_labels
-        ends = np.bincount(labels, minlength=len(self.classes)).cumsum()
-        return np.split(self.frames.values[labels.argsort(kind="stable")], ends[:-1])
+        labels, values = self.frame_labels, self.frames.values
+        if (np.diff(self.labels) < 0).any():
+            values = values[labels.argsort(kind="stable")]
+        return np.split(values, np.bincount(labels, minlength=len(self.classes)).cumsum()[:-1])
 
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, seeded by the run."""

@@ -28,12 +28,16 @@ def source_key(component: type) -> str:
 
     Whole packages, since a class's behaviour also lives in the helpers that it calls.
     """
+    return key_of([package_key(name) for name in sorted(packages_of(component))])
+
+
+def packages_of(component: type) -> set[str]:
     packages = {base.__module__.partition(".")[0] for base in component.__mro__}
-    return key_of([_package_key(name) for name in sorted(packages - sys.stdlib_module_names)])
+    return packages - sys.stdlib_module_names
 
 
 @cache
-def _package_key(name: str) -> str:
+def package_key(name: str) -> str:
     # Cached, since a process keeps running the code that it imported.
     module = sys.modules[name]
     files = [file for folder in getattr(module, "__path__", []) for file in _files(folder)]

@@ -28,10 +28,7 @@ class Scoring:
         return cls(
             np.concatenate([batch.scores for batch in batches], axis=1),
             np.concatenate([batch.evidence for batch in batches], axis=1),
-            {
-                n: _join_rows([batch.summaries[n] for batch in batches])
-                for n in batches[0].summaries
-            },
+            {n: join_rows([batch.summaries[n] for batch in batches]) for n in batches[0].summaries},
         )
 
     def pooled(self, owners: Ints, weights: Floats, count: int) -> "Scoring":
@@ -74,7 +71,7 @@ def _means(rows: Floats, owners: Ints, weights: Floats, count: int) -> Floats:
     return np.asarray(sums / np.where(totals > 0, totals, np.nan)[:, None], dtype=np.float32)
 
 
-def _join_rows(parts: list[Floats]) -> Floats:
-    # A batch in which no sample had the feature does not know its width.
+def join_rows(parts: list[Floats]) -> Floats:
+    """Join summaries. A batch in which no sample had the feature does not know its width."""
     width = max(part.shape[1] for part in parts)
     return np.concatenate([p if p.shape[1] else np.full((len(p), width), np.nan) for p in parts])

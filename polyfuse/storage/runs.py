@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
-from itertools import count, repeat
+from itertools import chain, count, islice, repeat
 from typing import Any
 
 from sqlalchemy import Connection, Table
@@ -15,6 +15,8 @@ from polyfuse.core.uncertainty import Groups
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage import schema
 from polyfuse.storage.database import Store, driver
+
+_ROWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
@@ -153,5 +155,9 @@ def _write_rows(connection: Connection, table: Table, owner: int, *columns: Iter
 
 
 def _write_tuples(connection: Connection, table: Table, rows: Iterable[tuple[Any, ...]]) -> None:
-    """Insert through the driver: a study has millions of rows."""
-    driver(connection).executemany(str(table.insert().compile(connection)), rows)
+    """Insert through the driver, many rows a statement: a study has millions."""
+    start, _, blanks = str(table.insert().compile(connection)).partition("VALUES")
+    values = chain.from_iterable(rows)
+    while batch := list(islice(values, _ROWS_AT_ONCE * len(table.c))):
+        statement = f"{start} VALUES {','.join([blanks] * (len(batch) // len(table.c)))}"
+        driver(connection).execute(statement, batch)

@@ -1,28 +1,37 @@
-"""Keeps the features of a run's datasets in memory, extracting each sample once."""
+"""Keeps the features of a run's datasets, extracting each sample once."""
 
+import weakref
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+from typing import NamedTuple
 
 import numpy as np
 
+from polyfuse.audio.clips import Clip
 from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.bands import Band
 from polyfuse.core.components import Extractor
-from polyfuse.core.errors import DataError
+from polyfuse.core.errors import StoreError, or_raised
 from polyfuse.core.frames import Frames
 from polyfuse.core.parts import Part
 from polyfuse.datasets.samples import Dataset, Sample
+from polyfuse.workflows.batches import over_files
 from polyfuse.workflows.extraction import (
-    LEAST_BATCHES,
     Extracted,
     Extraction,
-    in_batches,
-    in_file_order,
-    stack,
+    NarrowError,
+    band_of,
 )
 from polyfuse.workflows.workers import Workers
 
 #: A dataset's samples lie end to end on one timeline, this many seconds apart, so that a segment
 #: is just two times whatever recordings and features it covers.
 SPACING = 2.0**20
+
+# More than this goes to a file that has no name, and so vanishes however the run ends.
+_MOST_IN_MEMORY = 400 * 10**6
 
 
 @dataclass(frozen=True)
@@ -34,6 +43,18 @@ class Clips:
     ends: Floats
     speech: Floats
 
+    @classmethod
+    def of(cls, samples: Sequence[Sequence[Clip] | Floats]) -> "Clips":
+        """Take each sample's clips."""
+        rows = np.reshape([clip[:3] for clips in samples for clip in clips], (-1, 3))
+        return cls(np.repeat(np.arange(len(samples)), list(map(len, samples))), *rows.T)
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def take(self, clips: Ints) -> "Clips":
+        return Clips(*(values[clips] for values in vars(self).values()))
+
     def speech_of(self, samples: int) -> Floats:
         return np.bincount(self.owners, self.speech, samples)
 
@@ -44,37 +65,98 @@ class Clips:
         return bounds
 
 
+class _Kept(NamedTuple):
+    clips: list[Clip]
+    #: Clips x features x (offset, frames): where each one's values lie, with its times after them.
+    places: Ints
+
+
 class FeatureBank:
-    def __init__(self, extraction: Extraction, workers: Workers) -> None:
-        self.extraction, self.workers = extraction, workers
-        self._extracted: dict[Sample, list[Extracted]] = {}
+    """`clips` arguments pick some of a dataset's clips, by number."""
+
+    #: Seconds of audio in one scoring task.
+    batch = 240
+
+    def __init__(self, extraction: Extraction, workers: Workers, folder: Path) -> None:
+        self.extraction, self.workers, self._folder = extraction, workers, folder
+        self._names = [feature.name for feature in extraction.features]
+        self._widths: dict[str, int] = {}
+        self._kept: dict[Sample, _Kept | NarrowError] = {}
+        self._places: dict[str, Ints] = {}
+        self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder))  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+
+    def bands(self, samples: Sequence[Sample]) -> list[Band | None]:
+        """Return the frequencies that most of each sample's speech has, if it has any."""
+        found = self._extracted(samples)
+        return [k.band if isinstance(k, NarrowError) else band_of(k.clips) for k in found]
 
     def clips(self, dataset: Dataset) -> Clips:
-        rows = [(owner, *each.clip[:3]) for owner, each in self._of(dataset)]
-        owners, starts, ends, speech = np.reshape(rows, (-1, 4)).T
-        return Clips(owners.astype(np.int64), starts, ends, speech)
+        return Clips.of([kept.clips for kept in self._usable(dataset)])
 
-    def frames(self, dataset: Dataset, feature: Part[Extractor]) -> Frames:
-        """Return a feature of every clip."""
-        return stack(feature, self.extracted(dataset))
+    def counts(self, dataset: Dataset, feature: Part[Extractor]) -> Ints:
+        """Return the number of frames in every clip."""
+        return self._places_of(dataset, feature)[:, 1]
+
+    def frames(
+        self, dataset: Dataset, feature: Part[Extractor], clips: Ints | None = None
+    ) -> Frames:
+        places = self._places_of(dataset, feature)
+        offsets, counts = (places if clips is None else places[clips]).T
+        values = np.empty((counts.sum(), self._widths.get(feature.name, 0)), dtype=np.float32)
+        self._read(values, offsets, counts)
+        return Frames(values, counts.cumsum() - counts, counts.cumsum())
 
     def times(self, dataset: Dataset, feature: Part[Extractor]) -> Floats:
-        """Return where each of those frames lies on the dataset's timeline."""
-        times = (c.features[feature.name].times + at * SPACING for at, c in self._of(dataset))
-        return np.concatenate([np.zeros(0), *times])
+        """Return where each frame lies on the dataset's timeline."""
+        offsets, counts = self._places_of(dataset, feature).T
+        times = np.empty(counts.sum())
+        self._read(times, offsets + 4 * counts * self._widths.get(feature.name, 0), counts)
+        times += np.repeat(self.clips(dataset).owners, counts) * SPACING
+        return times
 
-    def extracted(self, dataset: Dataset) -> list[Extracted]:
-        return [each for _, each in self._of(dataset)]
+    def _places_of(self, dataset: Dataset, feature: Part[Extractor]) -> Ints:
+        if (key := dataset.fingerprint) not in self._places:
+            self._places[key] = np.concatenate([kept.places for kept in self._usable(dataset)])
+        return self._places[key][:, self._names.index(feature.name)]
 
-    def _of(self, dataset: Dataset) -> list[tuple[int, Extracted]]:
-        if missing := [sample for sample in dataset.samples if sample not in self._extracted]:
-            self._extract(in_file_order(missing))
-        return [(at, each) for at, s in enumerate(dataset.samples) for each in self._extracted[s]]
+    def _usable(self, dataset: Dataset) -> Iterator[_Kept]:
+        for kept in self._extracted(dataset.samples):
+            if isinstance(kept, NarrowError):
+                raise kept
+            yield kept
 
-    def _extract(self, samples: list[Sample]) -> None:
-        tasks = [(batch,) for batch in in_batches(samples)]
-        done = self.workers.map(self.extraction.whole, tasks, "Extracting features", LEAST_BATCHES)
-        for sample, found in zip(samples, (each for batch in done for each in batch), strict=True):
-            if isinstance(found, DataError):
-                raise found
-            self._extracted[sample] = found
+    def _extracted(self, samples: Sequence[Sample]) -> list[_Kept | NarrowError]:
+        missing, whole = [s for s in samples if s not in self._kept], self.extraction.whole
+        for sample, found in over_files(self.workers, whole, missing, "Extracting features"):
+            if isinstance(found, NarrowError):  # Not a fault until the band is settled.
+                self._kept[sample] = found
+            else:
+                self._kept[sample] = self._keep(or_raised(found))
+        return [self._kept[sample] for sample in samples]
+
+    def _keep(self, clips: list[Extracted]) -> _Kept:
+        places = np.zeros((len(clips), len(self._names), 2), dtype=np.int64)
+        for clip, own in zip(clips, places, strict=True):
+            own[:] = [self._write(f, *clip.features[f.name]) for f in self.extraction.features]
+        return _Kept([each.clip for each in clips], places)
+
+    def _write(self, feature: Part[Extractor], values: Floats, times: Floats) -> tuple[int, int]:
+        count, width = values.shape
+        if count and self._widths.setdefault(feature.name, width) != width:
+            raise feature.fault("returned frames of different widths.")
+        try:
+            offset = self._file.seek(0, 2)
+            self._file.write(values.tobytes() + times.astype(np.float64).tobytes())
+        except OSError as error:
+            raise StoreError(
+                f"Cannot hold the features in {self._folder}, beside the store: {error.strerror}. "
+                "Free some space, or put the store elsewhere."
+            ) from None
+        return offset, count
+
+    def _read(self, rows: Floats, offsets: Ints, counts: Ints) -> None:
+        ends = counts.cumsum().tolist()
+        for offset, count, end in zip(offsets.tolist(), counts.tolist(), ends, strict=True):
+            self._file.seek(offset)
+            self._file.readinto(rows[end - count : end].data)

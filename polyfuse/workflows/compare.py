@@ -32,6 +32,7 @@ from polyfuse.storage.runs import Run, Split, save_run
 from polyfuse.workflows.alternatives import every_pair
 from polyfuse.workflows.corpus import Corpus, require_new
 from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.opinions import score
 from polyfuse.workflows.panel import Panel, build_panel
 from polyfuse.workflows.plans import Plan, as_list, changed_recipe
 from polyfuse.workflows.plots import draw_run, require_drawable
@@ -70,6 +71,7 @@ def compare(
     seed: int = 0,
     store: AnyPath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     fresh: bool = False,
 ) -> list[Result]:
     """Run a recipe's study, store it, and return the closed-set results on `test`.
@@ -89,6 +91,7 @@ def compare(
         seed=seed,
         store=store,
         jobs=jobs,
+        scheduler=scheduler,
         fresh=fresh,
         band=band,
     )
@@ -154,24 +157,20 @@ def _normalisations(recipe: Recipe) -> Sequence[str]:
 def _run_study(lab: Lab, study: Study, panel: Panel, testing: Dataset) -> list[Split]:
     units = lab.units(testing, study.plan.recipe.unit)
     truth = testing.labels(panel.corpus.train.classes)[units.listed().samples]
-    scoring = lab.score(panel.members, units)
+    scoring = score(lab, panel.members, units)
     opinions = with_rejections(form_opinions(panel.members, scoring), panel.thresholds)
     systems = [
         _System((at,), tuned, tuned.on(Winners.of_member(opinions, at), truth))
         for at, tuned in enumerate(panel.outcomes)
     ]
-    tasks = [
-        (
-            study.plan,
-            c,
-            panel.tuning.select(c.members),
-            panel.folds,
-            opinions.select(c.members),
-            truth,
-        )
-        for c in study.correspondencies(panel.outcomes)
-    ]
-    systems += [each for done in lab.workers.map(_combine, tasks, "Combining") for each in done]
+    chosen, plan = study.correspondencies(panel.outcomes), study.plan
+    tasks = (
+        (plan, c, panel.tuning.select(c.members), panel.folds, opinions.select(c.members), truth)
+        for c in chosen
+    )
+    is_quick = plan.chooser is None and len(plan.combiners) == 1
+    for done in lab.workers.map(_combine, tasks, "Combining", count=len(chosen), here=is_quick):
+        systems += done
     if _normalisations(study.plan.recipe):
         systems = alone(
             _with_verification, lab, panel, scoring, systems, stranger_trials(lab, panel)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from polyfuse.core.arrays import Floats
-from polyfuse.core.errors import DataError, UsageError, listing
+from polyfuse.core.errors import DataError, UsageError, listing, or_raised
 from polyfuse.core.members import require_enough_frames
 from polyfuse.core.model import Model
 from polyfuse.core.parts import takes_rows
@@ -33,8 +33,8 @@ from polyfuse.storage.models import (
     save_model,
 )
 from polyfuse.storage.runs import Run, Split
-from polyfuse.workflows.bank import FeatureBank
-from polyfuse.workflows.extraction import Extraction, stack
+from polyfuse.workflows.batches import over_files
+from polyfuse.workflows.extraction import Extracted, Extraction, stack
 from polyfuse.workflows.likeness import doubts
 from polyfuse.workflows.plans import Plan
 from polyfuse.workflows.rows import row_frames
@@ -122,7 +122,7 @@ def _enroll(
     if dataset.is_table:
         clips, frames = [], {f.name: row_frames(dataset.samples, f).values for f in model.features}
     else:
-        clips = FeatureBank(Extraction.of(model.features, model.recipe), workers).extracted(dataset)
+        clips = _extracted(Extraction.of(model.features, model.recipe), dataset, workers)
         frames = {feature.name: stack(feature, clips).values for feature in model.features}
     updated = alone(_learn, model, speaker, frames)
     alike, mixed = alone(doubts, model, speaker, clips)
@@ -134,6 +134,11 @@ def _enroll(
     return Enrolled(
         ref.name, ref.version, speaker, speaker not in model.classes, seconds, alike, mixed
     )
+
+
+def _extracted(extraction: Extraction, dataset: Dataset, workers: Workers) -> list[Extracted]:
+    found = dict(over_files(workers, extraction.whole, dataset.samples, "Extracting features"))
+    return [clip for sample in dataset.samples for clip in or_raised(found[sample])]
 
 
 def _learn(model: Model, speaker: str, frames: dict[str, Floats]) -> Model:

@@ -29,6 +29,7 @@ from polyfuse.storage.runs import Run, Split, UnitList, save_run
 from polyfuse.workflows.corpus import require_new
 from polyfuse.workflows.fitting import match_source
 from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.opinions import score, score_as_decoded
 from polyfuse.workflows.plans import Plan, command_line
 from polyfuse.workflows.plots import draw_run, require_drawable
 from polyfuse.workflows.workers import Workers
@@ -52,6 +53,7 @@ def evaluate(
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     fresh: bool = False,
 ) -> list[Result]:
     """Measure a model and each of its members at their stored thresholds, and store the results.
@@ -60,7 +62,7 @@ def evaluate(
     are recordings of other people, who should come back as unknown.
     """
     costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
-    registry, database, workers = Registry(encoder), Store(store), Workers(jobs)
+    registry, database, workers = Registry(encoder), Store(store), Workers(jobs, scheduler)
     if plot is not None:
         require_drawable(plot)
     stored, source = load_model(database, name, registry), Source(data, channel)
@@ -142,9 +144,13 @@ class _Judge:
         ]
 
     def _heard(self, dataset: Dataset) -> tuple[UnitList, Scoring]:
+        if self.unit != "segment" and not dataset.is_table:
+            score_as_decoded(self.lab, self.model, dataset)
         self.lab.require_speech(dataset)
         units = self.lab.units(dataset, self.unit)
-        return units.listed(), self.lab.score(self.model.members, units)
+        scoring = score(self.lab, self.model.members, units)
+        self.lab.save()
+        return units.listed(), scoring
 
     def _member(
         self, at: int, scoring: Scoring, opinions: Opinions, truth: Ints, costs: Costs

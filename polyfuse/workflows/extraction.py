@@ -1,7 +1,7 @@
 """Decodes each recording once, cuts it into clips, and makes every feature of each."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import groupby
 from statistics import median_low
@@ -22,11 +22,14 @@ from polyfuse.datasets.samples import Sample
 
 T = TypeVar("T")
 
-#: Starting processes pays off from about this many batches of files.
-LEAST_BATCHES = 4
-
-_BATCH_BYTES = 2**21
 _NOTHING = TimedFrames(np.zeros((0, 0), dtype=np.float32), np.zeros(0))
+
+
+class NarrowError(DataError):
+    """A sample lacks much of the band that the features listen to."""
+
+    #: The frequencies that it has.
+    band: Band
 
 
 class Extracted(NamedTuple):
@@ -61,15 +64,11 @@ class Extraction:
         """Return all of each sample's clips, or why it could not be read."""
         return self.each(samples, list)
 
-    def bands(self, samples: Sequence[Sample]) -> list[Band | DataError | None]:
-        """Return the frequencies that most of each sample's speech has, if it has any."""
-        return _read(samples, lambda audio, s: _band_of([c for c, _ in self._clips(audio, s)]))
-
     def _extracted(
         self, recording: Recording, sample: Sample, extractors: list[Extractor]
     ) -> Iterator[Extracted]:
-        both = list(zip(self.features, extractors, strict=True))
-        of_file = {p.name: checked_frames(p, e, sample.path) for p, e in both if e.input == "path"}
+        both, path = list(zip(self.features, extractors, strict=True)), sample.path
+        of_file = {p.name: checked_frames(p, e, path) for p, e in both if e.input == "path"}
         if len(of_file) == len(both):
             yield Extracted(Clip(0, 1, 1, 0, 1), of_file)
             return
@@ -94,13 +93,15 @@ class Extraction:
             met.append(clip)
             if covers(clip.highest, self.band):
                 yield clip, waveform
-        if (own := _band_of(met)) and not covers(highest := own[1], self.band):
+        if (own := band_of(met)) and not covers(highest := own[1], self.band):
             heard = "{}-{} Hz".format(*self.band) if self.band else "wide-band audio"
             band = "telephone" if covers(highest, TELEPHONE) else f"0-{highest}"
-            raise DataError(
+            error = NarrowError(
                 f"{sample.name} is narrow-band, with no speech above about {highest} Hz, and the "
                 f"model listens to {heard}. For such audio, train with --band {band}."
             )
+            error.band = own
+            raise error
 
 
 def _read(samples: Sequence[Sample], use: Callable[[Recording, Sample], T]) -> list[T | DataError]:
@@ -116,24 +117,11 @@ def _read(samples: Sequence[Sample], use: Callable[[Recording, Sample], T]) -> l
     return results
 
 
-def _band_of(clips: Sequence[Clip]) -> Band | None:
+def band_of(clips: Sequence[Clip]) -> Band | None:
+    """Return the frequencies that most of some clips have."""
     if not clips:
         return None
     return median_low(c.lowest for c in clips), median_low(c.highest for c in clips)
-
-
-def in_file_order(samples: Iterable[Sample]) -> list[Sample]:
-    """Sort samples so that each channel of a file is decoded once."""
-    return sorted(samples, key=lambda sample: (sample.path, sample.channel or 0, sample.start))
-
-
-def in_batches(samples: Iterable[Sample], most: int | None = None) -> list[list[Sample]]:
-    """Group consecutive samples into tasks of about equal work. A file stays in one task."""
-    files = [list(same) for _, same in groupby(samples, key=lambda sample: sample.path)]
-    sizes = np.array([_size(same[0]) for same in files], dtype=np.int64)
-    places = (sizes.cumsum() - sizes) // max(_BATCH_BYTES, sizes.sum() // most if most else 0)
-    batches = groupby(zip(places, files, strict=True), key=lambda both: both[0])
-    return [[sample for _, same in batch for sample in same] for _, batch in batches]
 
 
 def stack(feature: Part[Extractor], clips: Sequence[Extracted]) -> Frames:
@@ -142,12 +130,6 @@ def stack(feature: Part[Extractor], clips: Sequence[Extracted]) -> Frames:
     if len({values.shape[1] for values in arrays if len(values)}) > 1:
         raise feature.fault("returned frames of different widths.")
     return Frames.stack(arrays)
-
-
-def _size(sample: Sample) -> int:
-    with suppress(OSError, ValueError):  # Reading the file will say what is wrong with it.
-        return sample.path.stat().st_size
-    return 0
 
 
 def checked_frames(part: Part[Extractor], extractor: Extractor, source: object) -> TimedFrames:

@@ -21,8 +21,8 @@ from polyfuse.datasets.loading import AnyPath, existing_paths, listed_samples
 from polyfuse.datasets.samples import Sample
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import load_model
-from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
-from polyfuse.workflows.listening import MOST_TASKS, Heard, listen
+from polyfuse.workflows.batches import MOST_TASKS, in_batches, map_batches
+from polyfuse.workflows.listening import Heard, listen
 from polyfuse.workflows.rows import scored_rows
 from polyfuse.workflows.workers import Workers
 
@@ -106,8 +106,7 @@ def identify(
         return [each for batch in scored_rows(model, places) for each in identifier.decide(*batch)]
     any_file = all(feature.component.input == "path" for feature in model.features)
     samples = listed_samples(places, any_file=any_file, channel=channel)
-    tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
-    done = workers.map(identifier.files, tasks, "Identifying", LEAST_BATCHES)
+    done = map_batches(workers, identifier.files, in_batches(samples, MOST_TASKS), "Identifying")
     found = [each for batch in done for each in batch]
     if mixed := [each.sample for each in found if each.voices]:
         log.warning(

@@ -15,9 +15,6 @@ from polyfuse.core.scoring import Scoring
 from polyfuse.datasets.samples import Sample
 from polyfuse.workflows.extraction import Extracted, Extraction, stack
 
-#: The model goes to a worker with every task, so long jobs get larger tasks and not more.
-MOST_TASKS = 24
-
 _CLIPS_AT_ONCE = 16
 
 

@@ -14,12 +14,13 @@ from polyfuse.core.opinions import TuningData
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.thresholds import Goal, candidate_thresholds
-from polyfuse.datasets.copies import copies_at_speeds
 from polyfuse.datasets.folds import cut_to_split, deal_folds
 from polyfuse.datasets.samples import Dataset
 from polyfuse.storage.runs import Split, UnitList
 from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.members import train_members
+from polyfuse.workflows.opinions import score
 
 
 @dataclass(frozen=True)
@@ -72,19 +73,13 @@ def build_panel(lab: Lab, corpus: Corpus) -> Panel:
     for split in corpus.splits():
         if split.name != "background":
             lab.require_speech(split.dataset)
-    members, recipe = train_on(lab, corpus, corpus.train), lab.plan.recipe
+    [members], recipe = train_members(lab, corpus, [corpus.train]), lab.plan.recipe
     if corpus.tune is None:
         return _panel(lab, members, corpus, _out_of_fold(lab, corpus))
-    units = lab.units(corpus.tune, recipe.tuning_unit, in_folds=True)
-    scoring, method = lab.score(members, units), f"on {corpus.tune.source}"
+    units = lab.tuning_units(corpus.tune, len(corpus.train.classes), in_folds=True)
+    scoring, method = score(lab, members, units), f"on {corpus.tune.source}"
     held_out = _HeldOut(corpus.tune, scoring, units.listed(), units.folds(recipe.folds), method)
     return _panel(lab, members, corpus, held_out)
-
-
-def train_on(lab: Lab, corpus: Corpus, part: Dataset) -> list[Member]:
-    """Train on some or all of the training data, with the background that goes with it."""
-    copies = copies_at_speeds(corpus.train, lab.plan.recipe.speeds)
-    return lab.train(part, corpus.background, copies and copies.of_classes(set(part.classes)))
 
 
 def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
@@ -96,15 +91,14 @@ def _out_of_fold(lab: Lab, corpus: Corpus) -> _HeldOut:
     speech = lab.clips(dataset).speech_of(len(dataset))
     dataset = dataset.take(np.flatnonzero(speech))
     folds = deal_folds(dataset, speech[speech > 0], recipe.folds)
-    rounds = []
-    for fold in np.unique(folds.numbers):
-        held = folds.numbers == fold
-        members = train_on(lab, corpus, _remainder(dataset, np.flatnonzero(~held), train.classes))
-        units = lab.units(dataset.take(np.flatnonzero(held)), recipe.tuning_unit)
+    in_fold, rounds = [folds.numbers == fold for fold in np.unique(folds.numbers)], []
+    parts = [_remainder(dataset, np.flatnonzero(~held), train.classes) for held in in_fold]
+    for held, members in zip(
+        map(np.flatnonzero, in_fold), train_members(lab, corpus, parts), strict=True
+    ):
+        units = lab.tuning_units(dataset.take(held), len(train.classes), len(parts))
         listed = units.listed()
-        rounds.append(
-            (lab.score(members, units), np.flatnonzero(held)[listed.samples], listed.starts)
-        )
+        rounds.append((score(lab, members, units), held[listed.samples], listed.starts))
     scorings, samples, starts = zip(*rounds, strict=True)
     owners, groups = np.concatenate(samples), dataset.groups(lab.plan.hears_voices)
     listed = replace(listed, samples=owners, starts=np.concatenate(starts), groups=groups[owners])

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from polyfuse.core.arrays import Ints
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.frames import Frames
@@ -26,12 +27,20 @@ _ROWS_AT_ONCE = 20_000
 class RowBank:
     """Stands in for `FeatureBank`. Each row is one clip, of unit length."""
 
+    batch = _ROWS_AT_ONCE
+
     def clips(self, dataset: Dataset) -> Clips:
         ones = np.ones(len(dataset))
         return Clips(np.arange(len(dataset)), ones - 1, ones, ones)
 
-    def frames(self, dataset: Dataset, feature: Part[Extractor]) -> Frames:
-        return row_frames(dataset.samples, feature)
+    def counts(self, dataset: Dataset, feature: Part[Extractor]) -> Ints:
+        return self.frames(dataset, feature).counts
+
+    def frames(
+        self, dataset: Dataset, feature: Part[Extractor], clips: Ints | None = None
+    ) -> Frames:
+        rows = dataset if clips is None else dataset.take(clips.tolist())
+        return row_frames(rows.samples, feature)
 
 
 def row_frames(samples: Sequence[Sample], feature: Part[Extractor]) -> Frames:

@@ -43,6 +43,7 @@ def search(
     seed: int = 0,
     store: AnyPath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     fresh: bool = False,
 ) -> Searched:
     """Train each candidate pair once, search among sets of them, and store the winner as `name`.
@@ -65,6 +66,7 @@ def search(
         seed=seed,
         store=store,
         jobs=jobs,
+        scheduler=scheduler,
         fresh=fresh,
         band=band,
         false_accept=valid_rate(false_accept),

@@ -1,10 +1,12 @@
 """The steps that `train`, `compare` and `search` all start with."""
 
+import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
 from msgspec.structs import replace
 
+from polyfuse.core.bands import Band
 from polyfuse.core.errors import UsageError
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
@@ -14,9 +16,9 @@ from polyfuse.storage.database import Store
 from polyfuse.workflows.alternatives import settled
 from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.fitting import match_source, recipe_for
-from polyfuse.workflows.lab import Lab, Unsaved
+from polyfuse.workflows.lab import Lab
 from polyfuse.workflows.plans import Plan, as_list, command_line, valid_seed
-from polyfuse.workflows.survey import Survey
+from polyfuse.workflows.survey import common_band
 from polyfuse.workflows.workers import Workers
 
 
@@ -37,6 +39,7 @@ class Setup:
         seed: int,
         store: AnyPath | None,
         jobs: int | None,
+        scheduler: str | None,
         fresh: bool,
         **changes: Any,
     ) -> None:
@@ -46,8 +49,7 @@ class Setup:
         self.recipe_name, self.recipe = recipe_for(
             self.source, self.registry, recipe, pairs, add_pairs, **changes
         )
-        self.cache, self.workers = Cache(Store(store), fresh), Workers(jobs)
-        self._unsaved: list[Unsaved] = []
+        self.cache, self.workers = Cache(Store(store), fresh), Workers(jobs, scheduler)
         self._typed = {
             **{"recipe": recipe, "pair": as_list(pairs), "add_pair": as_list(add_pairs)},
             **{**changes, "tune": tune, "background": background},
@@ -64,20 +66,26 @@ class Setup:
             raise UsageError("A band is for audio, which none of these features reads.")
         corpus = Corpus.load(self.source, self._tune, self._background)
         self.cache.store.require_writable()
-        if widest.hears_voices and self.recipe.band is None:
-            survey = Survey(self.recipe.clip_seconds, self.cache, self.workers)
-            if band := survey.common_band([split.dataset for split in corpus.splits()]):
-                self.recipe = replace(self.recipe, band="{}-{}".format(*band))
-            self._unsaved = survey.unsaved
+        self._lab = Lab(widest, self.cache, self.workers, self.seed)
+        datasets, is_open = [s.dataset for s in corpus.splits()], self.recipe.band is None
+        if widest.hears_voices and is_open and (band := common_band(self._lab, datasets)):
+            self._listen_to(band)
         return corpus
 
     def settled(self, corpus: Corpus) -> Recipe:
         """Return the recipe, with each `a|b` settled on the tuning data."""
-        return settled(self.registry, self.recipe, corpus, self.cache, self.workers, self.seed)
+        return settled(self.registry, self.recipe, corpus, self._lab)
 
     def lab(self, plan: Plan) -> Lab:
-        return Lab(plan, self.cache, self.workers, self.seed, self._unsaved)
+        """Return a lab for some of the widest plan's pairs."""
+        return self._lab.narrowed(plan)
 
     def command(self, kind: str, **options: Any) -> str:
         """Write the command that repeats the run."""
         return command_line(kind, self.source.path, **options, **self._typed)
+
+    def _listen_to(self, band: Band) -> None:
+        self.recipe = replace(self.recipe, band="{}-{}".format(*band))
+        plan, unsaved = dataclasses.replace(self._lab.plan, recipe=self.recipe), self._lab.unsaved
+        self._lab = Lab(plan, self.cache, self.workers, self.seed)
+        self._lab.unsaved = unsaved

@@ -9,8 +9,8 @@ from polyfuse.core.model import Model
 from polyfuse.core.verification.verifier import Verifier
 from polyfuse.datasets.samples import Sample
 from polyfuse.storage.models import StoredModel
-from polyfuse.workflows.extraction import LEAST_BATCHES, Extracted, Extraction, in_batches, stack
-from polyfuse.workflows.listening import MOST_TASKS
+from polyfuse.workflows.batches import MOST_TASKS, in_batches, map_batches
+from polyfuse.workflows.extraction import Extracted, Extraction, stack
 from polyfuse.workflows.workers import Workers, alone
 
 
@@ -29,9 +29,9 @@ def enrolled_on_the_spot(
             "Use the default or the neural recipe, or a list of `SPEAKER PATH` trials."
         )
     extraction = Extraction.of(model.features, model.recipe)
-    tasks = [(batch,) for batch in in_batches(samples, MOST_TASKS)]
+    batches = in_batches(samples, MOST_TASKS)
     places: list[int | DataError | None] = []
-    for batch in workers.map(extraction.whole, tasks, "Enrolling", LEAST_BATCHES):
+    for batch in map_batches(workers, extraction.whole, batches, "Enrolling"):
         new: dict[str, dict[str, Floats]] = {}
         for found in batch:
             frames = None if isinstance(found, DataError) else usable_frames(model, found)

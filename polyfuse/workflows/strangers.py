@@ -12,7 +12,9 @@ from polyfuse.core.verification.normalisation import CLASS_FREE, LEAST_CLASSES, 
 from polyfuse.core.verification.tuning import Trials
 from polyfuse.datasets.samples import Dataset
 from polyfuse.workflows.lab import Lab
-from polyfuse.workflows.panel import Panel, train_on
+from polyfuse.workflows.members import train_members
+from polyfuse.workflows.opinions import score
+from polyfuse.workflows.panel import Panel
 
 # Members are trained again this many times, each time without a share of the speakers.
 _GROUPS = 4
@@ -70,18 +72,22 @@ def _is_swayed(member: Member, has_background: bool) -> bool:
 
 
 def _left_out(lab: Lab, panel: Panel) -> list[Trials]:
-    train, parts = panel.corpus.train, []
+    train = panel.corpus.train
     order = np.random.default_rng(lab.seed).permutation(len(train.classes))
-    for group in np.array_split(order, min(_GROUPS, len(order))):
-        absent = {train.classes[label] for label in group}
-        members = train_on(lab, panel.corpus, train.of_classes(set(train.classes) - absent))
-        parts.append(_trials(lab, members, panel.tuned_on.of_classes(absent), train.classes))
-    return parts
+    groups = np.array_split(order, min(_GROUPS, len(order)))
+    absent = [{train.classes[label] for label in group} for group in groups]
+    parts = [train.of_classes(set(train.classes) - labels) for labels in absent]
+    return [
+        _trials(lab, members, panel.tuned_on.of_classes(labels), train.classes, len(parts))
+        for labels, members in zip(absent, train_members(lab, panel.corpus, parts), strict=True)
+    ]
 
 
-def _trials(lab: Lab, members: list[Member], dataset: Dataset, classes: tuple[str, ...]) -> Trials:
-    units = lab.units(dataset, lab.plan.recipe.tuning_unit)
-    scoring, samples = lab.score(members, units), units.listed().samples
+def _trials(
+    lab: Lab, members: list[Member], dataset: Dataset, classes: tuple[str, ...], parts: int = 1
+) -> Trials:
+    units = lab.tuning_units(dataset, len(classes), parts)
+    scoring, samples = score(lab, members, units), units.listed().samples
     scores = np.full((*scoring.evidence.shape, len(classes)), np.nan)
     scores[:, :, np.isin(classes, members[0].classes)] = seen_scores(scoring)
     outsiders = sorted(set(dataset.classes) - set(classes))

@@ -8,14 +8,11 @@ import numpy as np
 
 from polyfuse.audio.bandwidth import top_of
 from polyfuse.core.bands import TELEPHONE, Band
-from polyfuse.core.components import Extractor
-from polyfuse.core.errors import DataError, listing
-from polyfuse.core.keys import key_of, source_key
+from polyfuse.core.errors import listing
+from polyfuse.core.keys import key_of
 from polyfuse.datasets.samples import Dataset, Sample
-from polyfuse.storage.cache import Cache
-from polyfuse.workflows.extraction import Extraction, in_batches, in_file_order
-from polyfuse.workflows.lab import Unsaved
-from polyfuse.workflows.workers import Workers
+from polyfuse.workflows.bank import FeatureBank
+from polyfuse.workflows.lab import Lab, Unsaved
 
 log = logging.getLogger(__name__)
 
@@ -27,44 +24,34 @@ _TELEPHONES_ONLY = (200, 3700)
 # A session is by telephone if this share of it has no bass, and a corpus if nearly all are.
 _THIN_SHARE = 1 / 3
 _NEARLY_ALL = 0.9
-# Decoding alone is so quick that few corpora are worth starting processes for.
-_LEAST_BATCHES = 16
 
 
-class Survey:
-    """Listens to each dataset once, and leaves what it found for a `Lab` to store."""
+def common_band(lab: Lab, datasets: Sequence[Dataset]) -> Band | None:
+    """Return the band to listen to, and say why, unless every recording is wide-band."""
+    found = {sample: own for sample, own in _bands(lab, datasets).items() if own}
+    if (band := _common(found)) is None:
+        return None
+    narrow = [sample.name for sample, (_, highest) in found.items() if highest < _FULL]
+    if len(narrow) == len(found):
+        log.info("Listening to %d-%d Hz only, as the recordings are narrow-band.", *band)
+    else:
+        message = "Listening to %d-%d Hz only, as some recordings are narrow-band: %s."
+        log.warning(message, *band, listing(narrow, most=3))
+    return band
 
-    def __init__(self, clip_seconds: float, cache: Cache, workers: Workers) -> None:
-        self.extraction, self.cache, self.workers = Extraction((), clip_seconds), cache, workers
-        self.unsaved: list[Unsaved] = []
 
-    def common_band(self, datasets: Sequence[Dataset]) -> Band | None:
-        """Return the band to listen to, and say why, unless every recording is wide-band."""
-        found = {s: own for dataset in datasets for s, own in self._bands(dataset).items() if own}
-        if (band := _common(found)) is None:
-            return None
-        narrow = [sample.name for sample, (_, highest) in found.items() if highest < _FULL]
-        if len(narrow) == len(found):
-            log.info("Listening to %d-%d Hz only, as the recordings are narrow-band.", *band)
-        else:
-            message = "Listening to %d-%d Hz only, as some recordings are narrow-band: %s."
-            log.warning(message, *band, listing(narrow, most=3))
-        return band
-
-    def _bands(self, dataset: Dataset) -> dict[Sample, Band | None]:
-        key = key_of("bands", dataset.fingerprint, self.extraction.seconds, source_key(Extractor))
-        if (stored := self.cache.get([key]).get(key)) is not None:
-            return dict(zip(dataset.samples, stored, strict=True))
-        samples, found = in_file_order(dataset.samples), {}
-        tasks = [(batch,) for batch in in_batches(samples)]
-        done = self.workers.map(self.extraction.bands, tasks, "Checking audio", _LEAST_BATCHES)
-        for sample, band in zip(samples, (each for batch in done for each in batch), strict=True):
-            if isinstance(band, DataError):
-                raise band
-            found[sample] = band
-        bands = {sample: found[sample] for sample in dataset.samples}
-        self.unsaved.append(Unsaved("bands", dataset.classes, key, list(bands.values())))
-        return bands
+def _bands(lab: Lab, datasets: Sequence[Dataset]) -> dict[Sample, Band | None]:
+    """Most corpora are wide-band, so features are made while the audio is decoded for this."""
+    assert isinstance(lab.bank, FeatureBank)
+    keys = [key_of("bands", lab.clips_key(dataset)) for dataset in datasets]
+    found = lab.found(keys)
+    missing = {key: each for key, each in zip(keys, datasets, strict=True) if key not in found}
+    lab.bank.bands([sample for dataset in missing.values() for sample in dataset.samples])
+    for key, dataset in missing.items():
+        found[key] = lab.bank.bands(dataset.samples)
+        lab.unsaved.append(Unsaved("bands", dataset.classes, key, found[key]))
+    both = zip(datasets, keys, strict=True)
+    return {s: band for d, key in both for s, band in zip(d.samples, found[key], strict=True)}
 
 
 def _common(bands: dict[Sample, Band]) -> Band | None:

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 
 from polyfuse.core.errors import DataError, StoreError
 from polyfuse.core.keys import file_digest, key_of, source_key
@@ -60,8 +61,8 @@ def _stream(
     known, can_save = {} if fresh else read_keys(store, stored.ref), _can_save(store)
     keys = {sample: _key(stored.model, sample, threshold) for sample in samples}
     missing = {sample for sample in samples if known.get(sample.name) != keys[sample]}
-    tasks = [(stored.model, sample, threshold) for sample in samples if sample in missing]
-    done = iter(workers.map(_turns, tasks, "Listening"))
+    tasks = [(sample, threshold) for sample in samples if sample in missing]
+    done = iter(workers.map(partial(_turns, stored.model), tasks, "Listening"))
     for sample in samples:
         turns = next(done) if sample in missing else read_turns(store, stored.ref, sample.name)
         if sample in missing and can_save and not turns[0].error:

@@ -34,6 +34,7 @@ def train(
     seed: int = 0,
     store: AnyPath | None = None,
     jobs: int | None = None,
+    scheduler: str | None = None,
     fresh: bool = False,
 ) -> Trained:
     """Train a model on recordings or tables, and store it as the next version of `name`.
@@ -56,6 +57,7 @@ def train(
         seed=seed,
         store=store,
         jobs=jobs,
+        scheduler=scheduler,
         fresh=fresh,
         band=band,
         combiner=combiner,

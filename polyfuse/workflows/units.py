@@ -1,12 +1,15 @@
 """The units that are decided on: recordings, their clips, or sliding segments across them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Extractor
 from polyfuse.core.frames import Frames
+from polyfuse.core.keys import key_of
 from polyfuse.core.parts import Part
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.segments import frames_between, slide
@@ -17,6 +20,10 @@ from polyfuse.workflows.bank import SPACING, Clips, FeatureBank
 from polyfuse.workflows.rows import RowBank
 
 Bank = FeatureBank | RowBank
+#: Fetches the frames of some consecutive units: one scoring task.
+Batch = Callable[[], Frames]
+
+_SEGMENT_BATCH = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,8 +34,22 @@ class ClipUnits:
     #: A hash of what members are given to score.
     key: str
     clips: Clips
+    #: Their numbers among all of the dataset's clips.
+    numbers: Ints
     whole: bool
     are_voices: bool
+
+    @classmethod
+    def of(cls, dataset: Dataset, key: str, clips: Clips, whole: bool, voices: bool) -> "ClipUnits":
+        return cls(dataset, key, clips, np.arange(len(clips)), whole, voices)
+
+    def thinned(self, most: int) -> "ClipUnits":
+        """Keep at most so many clips, evenly spaced."""
+        if len(self.clips) <= most:
+            return self
+        kept = np.linspace(0, len(self.clips) - 1, most).astype(np.int64)
+        clips, numbers = self.clips.take(kept), self.numbers[kept]
+        return replace(self, key=key_of(self.key, most), clips=clips, numbers=numbers)
 
     def listed(self) -> UnitList:
         groups, owners = self.dataset.groups(self.are_voices), self.clips.owners
@@ -42,8 +63,10 @@ class ClipUnits:
         speech = self.clips.speech_of(len(self.dataset))
         return np.asarray(deal_folds(self.dataset, speech, count).numbers[self.listed().samples])
 
-    def frames(self, bank: Bank, feature: Part[Extractor]) -> Frames:
-        return bank.frames(self.dataset, feature)
+    def batches(self, bank: Bank, feature: Part[Extractor], scale: int = 1) -> list[Batch]:
+        ends = np.cumsum(self.clips.ends - self.clips.starts)
+        runs = np.split(self.numbers, np.flatnonzero(np.diff(ends // (bank.batch * scale))) + 1)
+        return [partial(bank.frames, self.dataset, feature, run) for run in runs]
 
     def pooled(self, scoring: Scoring) -> Scoring:
         clips = self.clips
@@ -71,10 +94,11 @@ class SegmentUnits:
     def folds(self, count: int) -> Ints:
         return self.halves
 
-    def frames(self, bank: Bank, feature: Part[Extractor]) -> Frames:
+    def batches(self, bank: Bank, feature: Part[Extractor], scale: int = 1) -> list[Batch]:
         assert isinstance(bank, FeatureBank)
         values, times = bank.frames(self.dataset, feature).values, bank.times(self.dataset, feature)
-        return frames_between(values, times, self.since, self.until)
+        frames = frames_between(values, times, self.since, self.until)
+        return [partial(frames.take, run) for run in frames.runs(_SEGMENT_BATCH * scale)]
 
     def pooled(self, scoring: Scoring) -> Scoring:
         return scoring

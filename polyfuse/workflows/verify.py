@@ -27,8 +27,8 @@ from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.trials import read_trials, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model
-from polyfuse.workflows.extraction import LEAST_BATCHES, in_batches
-from polyfuse.workflows.listening import MOST_TASKS, listen, require_files
+from polyfuse.workflows.batches import LEAST_BATCHES, MOST_TASKS, in_batches
+from polyfuse.workflows.listening import listen, require_files
 from polyfuse.workflows.outputs import require_spare_file
 from polyfuse.workflows.rows import scored_rows
 from polyfuse.workflows.spot import enrolled_on_the_spot
@@ -181,7 +181,7 @@ def _decided(
         if isinstance(claim.claimed, int):
             wanted[claim.sample].add(claim.claimed)
     tasks = [({s: wanted[s] for s in batch},) for batch in in_batches(wanted, MOST_TASKS)]
-    done = workers.map(scorer.batch, tasks, "Verifying", LEAST_BATCHES)
+    done = workers.map(scorer.batch, tasks, "Verifying", here=len(tasks) < LEAST_BATCHES)
     llrs = dict(zip(wanted, (each for batch in done for each in batch), strict=True))
     return [_answer(claim, llrs.get(claim.sample, {}), threshold) for claim in claims]
 

@@ -26,14 +26,13 @@ class LpcCepstrum(Lpc):
     """The cepstrum of the predictor's all-pole spectrum: the 1997 paper's LPC-CEP."""
 
     def coefficients(self, analysis: Analysis) -> Floats:
-        predictor = super().coefficients(analysis)
+        predictor = super().coefficients(analysis).T
         # The usual recursion is simplest on k * c[k].
-        k = np.arange(1, self.order + 1)
+        k = np.arange(1, self.order + 1)[:, None]
         weighted = predictor * k
         for n in range(1, self.order):
-            weighted[:, n] += np.vecdot(weighted[:, :n], predictor[:, n - 1 :: -1])
-        cepstrum: Floats = weighted / k
-        return cepstrum
+            weighted[n] += np.einsum("kf,kf->f", weighted[:n], predictor[n - 1 :: -1])
+        return np.ascontiguousarray((weighted / k).T)
 
 
 def _autocorrelation(analysis: Analysis, order: int) -> Floats:
@@ -55,14 +54,14 @@ def _band_autocorrelation(analysis: Analysis, order: int) -> Floats:
 
 
 def _levinson(lags: Floats) -> Floats:
-    order = lags.shape[1] - 1
-    predictor = np.zeros((len(lags), order))
+    lags = np.ascontiguousarray(lags.T)  # Each step then works on long rows.
+    predictor = np.zeros_like(lags[1:])
     # A trace of white noise keeps the error positive for pure tones and for silence.
-    error = lags[:, 0] * (1 + 1e-9) + 1e-300
-    for n in range(order):
-        known = predictor[:, :n]
-        reflection = (lags[:, n + 1] - np.vecdot(known, lags[:, n:0:-1])) / error
-        known -= reflection[:, None] * known[:, ::-1]
-        predictor[:, n] = reflection
-        error *= 1 - reflection**2
-    return predictor
+    error = lags[0] * (1 + 1e-9) + 1e-300
+    for n in range(len(predictor)):
+        known = predictor[:n]
+        unexplained = lags[n + 1] - np.einsum("kf,kf->f", known, lags[n:0:-1])
+        reflection = np.divide(unexplained, error, out=predictor[n])
+        known -= reflection * known[::-1]
+        error -= reflection * unexplained
+    return predictor.T
