@@ -3,6 +3,7 @@ import os
 import subprocess
 import sys
 import textwrap
+import time
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,13 @@ def cli(*arguments, status=0, plugins=None):
 
 def cli_json(*arguments, **options):
     return json.loads(cli(*arguments, "--format", "json", **options).stdout)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
 
 
 def build(kind, text):

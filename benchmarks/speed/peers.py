@@ -33,10 +33,9 @@ def importing(modules):
 
 
 def identifying(inputs):
-    speech, store, clip = inputs.speech, ("--store", inputs.store()), inputs.work / "clip.wav"
+    speech, store = inputs.speech, ("--store", inputs.store())
     command("train", speech / "train", "--tune", speech / "tune", "--name", "m", *store)
-    soundfile.write(clip, soundfile.read(longest(speech / "test"), frames=80_000)[0], 16_000)
-    ours = command("identify", "m", clip, *store, repeat=7)
+    ours = command("identify", "m", five_seconds(inputs), *store, repeat=7)
     versus("`identify`, one 5 s clip", ours, *importing("sklearn.mixture"))
     for title, folder in (("`test`", speech / "test"), ("the whole corpus", speech)):
         seconds = sum(soundfile.info(path).duration for path in folder.rglob("*.flac"))
@@ -63,6 +62,12 @@ def embeddings(inputs):
             "sherpa-onnx, embedding only",
             process(*peer, repeat=2),
         )
+
+
+def five_seconds(inputs):
+    samples, rate = soundfile.read(longest(inputs.speech / "test"))
+    soundfile.write(clip := inputs.work / "clip.wav", samples[: 5 * rate], rate)
+    return clip
 
 
 def longest(folder):

@@ -5,6 +5,7 @@ from .arrays import log_sum_exp as log_sum_exp
 from .arrays import normalise as normalise
 from .arrays import sigmoid as sigmoid
 from .arrays import softmax as softmax
+from .components import MANY_CLASSES as MANY_CLASSES
 from .components import Classifier as Classifier
 from .components import Combiner as Combiner
 from .components import Extractor as Extractor

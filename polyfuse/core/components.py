@@ -5,6 +5,7 @@ attributes are what the store keeps, so they hold JSON values and numeric arrays
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -14,6 +15,10 @@ from polyfuse.core.frames import Frames, TimedFrames, TrainingData
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.threads import in_threads
 from polyfuse.core.thresholds import candidate_thresholds
+
+USUAL_CLASSES = 10_000
+#: For parts whose cost grows only in step with the classes.
+MANY_CLASSES = 200_000
 
 
 class Component:
@@ -25,6 +30,8 @@ class Component:
     location_settings: ClassVar[tuple[str, ...]] = ()
     #: Settings that polyfuse fills in, which belong in a hash but would only clutter a name.
     unnamed_settings: ClassVar[tuple[str, ...]] = ()
+    #: The most classes that a classifier or combiner takes. Many need memory for each two.
+    most_classes: ClassVar[int] = USUAL_CLASSES
 
     def state(self) -> dict[str, Any]:
         """Return the fitted attributes."""
@@ -55,6 +62,10 @@ class Extractor(Component, ABC):
     @abstractmethod
     def extract(self, source: Any) -> Floats | TimedFrames:
         """Return frames x dimensions. No frames means that the sample lacks this feature."""
+
+    def extract_each(self, sources: Sequence[Any]) -> Sequence[Floats | TimedFrames]:
+        """Extract from a few clips of one recording. Override this if together is faster."""
+        return [self.extract(source) for source in sources]
 
 
 class Classifier(Component, ABC):

@@ -23,16 +23,20 @@ class Winners:
     unknown: Bools | None = None
 
     @classmethod
-    def of(cls, support: Floats, tiebreak: Floats, strict: bool = False) -> "Winners":
-        """Pick by support; ties go by `tiebreak` (probabilities), then to the first class."""
-        top = support.max(axis=1)
-        best = np.where(support == top[:, None], tiebreak, -1).argmax(axis=1)
-        return cls(np.where(tiebreak.any(axis=1), best, REJECTED), top, strict)
+    def of(cls, support: Floats, opinions: Opinions, strict: bool = False) -> "Winners":
+        """Pick by support; ties go by mean probability, then to the first class."""
+        best, top = _highest(support)
+        if np.count_nonzero(level := support == top[:, None]) > len(best):
+            tied = np.flatnonzero(level.sum(axis=1) > 1)
+            means = opinions.take(tied).mean_probabilities()
+            best[tied] = np.where(level[tied], means, -1).argmax(axis=1)
+        best[~opinions.seen.any(axis=0)] = REJECTED
+        return cls(best, top, strict)
 
     @classmethod
     def of_member(cls, opinions: Opinions, member: int) -> "Winners":
-        probabilities = opinions.probabilities[member]
-        return cls.of(probabilities, probabilities)
+        best, top = _highest(opinions.probabilities[member])
+        return cls(np.where(top > 0, best, REJECTED), top)
 
     def reasons(self, threshold: float) -> Ints:
         """Return indices into `REASONS`. To be named, a winner needs some support, and enough."""
@@ -51,6 +55,11 @@ class Winners:
     def labels(self, threshold: float) -> Ints:
         """Return each sample's class, or `REJECTED`."""
         return np.where(self.accepted(threshold), self.best, REJECTED)
+
+
+def _highest(rows: Floats) -> tuple[Ints, Floats]:
+    best = rows.argmax(axis=1)
+    return best, rows[np.arange(len(rows)), best]
 
 
 def with_rejections(opinions: Opinions, thresholds: Sequence[float]) -> Opinions:

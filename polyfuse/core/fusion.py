@@ -36,19 +36,23 @@ class Fusion:
 
     def support(self, opinions: Opinions) -> Floats:
         """Return samples x classes, working in batches of bounded size."""
-        step = max(_BATCH // (len(opinions.features) * len(opinions.classes)), 1)
-        batches = (opinions.take(slice(at, at + step)) for at in range(0, len(opinions), step))
-        return np.concatenate([self._support(batch) for batch in batches], dtype=np.float64)
+        return np.concatenate(list(map(self._support, _batches(opinions))), dtype=np.float64)
 
     def winners(self, opinions: Opinions) -> Winners:
         """Apply the decision rule to the combiner's support."""
-        support = self.support(opinions)
-        return Winners.of(support, opinions.mean_probabilities(), self.combiner.strict)
+        found = [Winners.of(self._support(batch), batch) for batch in _batches(opinions)]
+        best, top = np.concatenate([w.best for w in found]), [w.top for w in found]
+        return Winners(best, np.concatenate(top, dtype=np.float64), self.combiner.strict)
 
     def _support(self, opinions: Opinions) -> Floats:
         with self.part.blamed():
             shape = (len(opinions), len(opinions.classes))
             return self.part.checked(self.combiner.support(opinions), shape, "support")
+
+
+def _batches(opinions: Opinions) -> Iterator[Opinions]:
+    step = max(_BATCH // (len(opinions.features) * len(opinions.classes)), 1)
+    return (opinions.take(slice(at, at + step)) for at in range(0, len(opinions), step))
 
 
 def tune_fusion(

@@ -15,8 +15,12 @@ from polyfuse.core.opinions import Opinions
 from polyfuse.core.parts import Part, features_of
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.scoring import Scoring
+from polyfuse.core.threads import in_threads
 from polyfuse.core.verification.normalisation import CLASS_FREE
 from polyfuse.core.verification.verifier import STRANGER_RATE, Verifier
+
+# From this many classes, members spend their time in large products, which release the GIL.
+_WORTH_THREADS = 200
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,8 @@ class Model:
     def score(self, frames: Mapping[str, Frames]) -> Scoring:
         """Ask every member about a batch, given as frames by feature name."""
         batches = [frames[member.pair.feature.name] for member in self.members]
-        scores = [member.scores(b) for member, b in zip(self.members, batches, strict=True)]
+        each = in_threads if len(self.classes) >= _WORTH_THREADS else map
+        scores = list(each(lambda at: self.members[at].scores(batches[at]), range(len(batches))))
         wanted = frames if self.fusion.combiner.uses_summaries else {}
         summaries = {name: batch.means().astype(np.float32) for name, batch in wanted.items()}
         return Scoring(np.stack(scores), np.stack([batch.counts for batch in batches]), summaries)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -51,13 +52,14 @@ class Opinions:
     def mean_probabilities(self) -> Floats:
         """Return n x M: the mean over the members that saw each sample."""
         total = self.probabilities.sum(axis=0, dtype=np.float64)
-        means: Floats = total / np.maximum(self.seen.sum(axis=0), 1)[:, None]
-        return means
+        all_saw = self.evidence.min(initial=1) > 0  # Dividing by one number is much faster.
+        total /= len(self.features) if all_saw else self.seen.sum(axis=0).clip(1)[:, None]
+        return np.asarray(total)
 
     def take(self, samples: Ints | slice) -> "Opinions":
         """Return the opinions on some of the samples."""
         summaries = {name: rows[samples] for name, rows in self.summaries.items()}
-        arrays = {name: getattr(self, name)[:, samples] for name in _ARRAYS}
+        arrays: dict[str, Any] = {name: _columns(getattr(self, name), samples) for name in _ARRAYS}
         return replace(self, summaries=summaries, **arrays)
 
     def select(self, members: Sequence[int]) -> "Opinions":
@@ -73,6 +75,11 @@ class Opinions:
         for name, values in arrays.items():
             values[member] = REJECTED if name == "labels" else 0
         return replace(self, **arrays)
+
+
+def _columns(values: Floats, samples: Ints | slice) -> Floats:
+    # Indexing by numbers would interleave the members in memory, which slows all that follows.
+    return values[:, samples] if isinstance(samples, slice) else values.take(samples, axis=1)
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from polyfuse.core.views import TableView
 
 C_co = TypeVar("C_co", bound=Component, covariant=True)
 
+_LARGEST = np.finfo(np.float32).max
 _BASES = {"extractor": Extractor, "classifier": Classifier, "combiner": Combiner}
 
 
@@ -75,7 +76,7 @@ class Part(Generic[C_co]):
         values = np.asarray(values)
         if values.shape != shape:
             raise self.fault(f"returned {what} of shape {values.shape}, not {shape}.")
-        if not (np.abs(values) <= np.finfo(np.float32).max).all():
+        if not -_LARGEST <= values.min(initial=0) <= values.max(initial=0) <= _LARGEST:
             raise self.fault(f"returned NaN or infinite {what}.")
         return values
 

@@ -19,7 +19,7 @@ spare_cores: ContextVar[Callable[[], int]] = ContextVar("spare_cores", default=l
 
 def in_threads(function: Callable[[T], R], items: Iterable[T]) -> list[R]:
     """Return `[function(item) for item in items]`. It helps where the work releases the GIL."""
-    if (cores := spare_cores.get()()) == 1:
+    if len(items := list(items)) < 2 or (cores := spare_cores.get()()) == 1:
         return [function(item) for item in items]
     pool = ThreadPoolExecutor(cores)
     try:

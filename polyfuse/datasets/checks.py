@@ -8,23 +8,12 @@ from itertools import chain, pairwise
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.samples import Dataset, Sample
 
-_MOST_CLASSES = 10_000
-
 
 def require_several_classes(dataset: Dataset) -> None:
     if len(dataset.classes) < 2:
         raise DataError(
             f"{dataset.source} has only one {dataset.noun}, {dataset.classes[0]}. "
             "Add another to tell it from."
-        )
-    require_few_classes(len(dataset.classes), dataset.source)
-
-
-def require_few_classes(count: int, owner: str) -> None:
-    if count > _MOST_CLASSES:
-        raise DataError(
-            f"{owner} has {count:,} classes, and a model holds at most {_MOST_CLASSES:,}. "
-            "Check the labels, or share them among several models."
         )
 
 

@@ -16,11 +16,11 @@ def blocks(rows: int, width: int) -> Iterator[slice]:
     return (slice(at, at + step) for at in range(0, rows, step))
 
 
-def nearest(distances: Floats, count: int) -> Bools:
+def nearest(distances: Floats, count: int, tied: float = 1e-9) -> Bools:
     """Mark each row's `count` smallest, and any tied with them, so that order never decides."""
     place = min(count, distances.shape[1]) - 1
     furthest = np.partition(distances, place, axis=1)[:, place, None]
-    near: Bools = distances <= furthest + 1e-9
+    near: Bools = distances <= furthest + tied
     return near
 
 

@@ -1,13 +1,13 @@
 """Finished work, found again by a hash of everything that shaped it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select
 
 from polyfuse.storage import schema
-from polyfuse.storage.chunks import read_chunks, write_chunks
+from polyfuse.storage.chunks import TooLargeError, read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
 from polyfuse.storage.state import pack, unpack
 
@@ -30,13 +30,13 @@ class Cache:
                     found[key] = unpack(read_chunks(connection, schema.cache_chunk, owner))
         return found
 
-    def put(self, kind: str, classes: Sequence[str], values: Mapping[str, Any]) -> None:
-        """Keep values by key. `classes` says whose data they hold."""
-        packed = {key: pack(value) for key, value in values.items()}
+    def put(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
+        """Keep a value, unless it is too large to read back. `classes` says whose data it holds."""
+        try:
+            require_within_limit(len(data := pack(value)))
+        except TooLargeError:
+            return
         with self.store.writing() as connection:
-            for key, data in packed.items():
-                connection.execute(schema.cache.delete().where(schema.cache.c.key == key))
-                row = schema.cache.insert().values(key=key, kind=kind, classes=list(classes))
-                write_chunks(
-                    connection, schema.cache_chunk, connection.execute(row).lastrowid, data
-                )
+            connection.execute(schema.cache.delete().where(schema.cache.c.key == key))
+            row = schema.cache.insert().values(key=key, kind=kind, classes=sorted(set(classes)))
+            write_chunks(connection, schema.cache_chunk, connection.execute(row).lastrowid, data)

@@ -1,5 +1,7 @@
 """Keeps long byte strings as rows of bounded size."""
 
+import io
+
 from sqlalchemy import Connection, Table, func, select
 
 #: The most that a model, or one piece of reusable work, may hold.
@@ -30,4 +32,6 @@ def read_chunks(connection: Connection, table: Table, owner: int) -> bytes:
     require_within_limit(size or 0)
     query = select(table.c.data).where(own, func.typeof(table.c.data) == "blob")
     query = query.order_by(table.c.position)
-    return b"".join(connection.scalars(query))
+    data = io.BytesIO()
+    data.writelines(connection.scalars(query))  # Joining would hold every chunk at once.
+    return data.getvalue()

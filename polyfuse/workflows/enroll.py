@@ -112,7 +112,7 @@ def _enroll(
     [speaker] = dataset.classes
     model, origin = stored.model, read_origin(store, stored.ref)
     _require_enrollable(stored, origin, speaker)
-    checks.require_few_classes(len({*model.classes, speaker}), f"With {speaker}, {stored.ref}")
+    plan.require_few_classes(len({*model.classes, speaker}), f"With {speaker}, {stored.ref}")
     if shared := checks.first_shared(dataset.samples, origin.samples("train")):
         raise DataError(
             f"{shared[0].name} is already enrolled, as {shared[1].label}. Leave it out."

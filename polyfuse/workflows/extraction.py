@@ -1,9 +1,10 @@
 """Decodes each recording once, cuts it into clips, and makes every feature of each."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, islice
 from statistics import median_low
 from typing import NamedTuple, TypeVar
 
@@ -12,6 +13,7 @@ import numpy as np
 from polyfuse.audio import Recording, Waveform
 from polyfuse.audio.bandwidth import covers
 from polyfuse.audio.clips import Clip, speech_clips
+from polyfuse.core.arrays import Floats
 from polyfuse.core.bands import TELEPHONE, Band
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError
@@ -22,6 +24,7 @@ from polyfuse.datasets.samples import Sample
 
 T = TypeVar("T")
 
+_SECONDS_AT_ONCE = 16
 _NOTHING = TimedFrames(np.zeros((0, 0), dtype=np.float32), np.zeros(0))
 
 
@@ -72,9 +75,13 @@ class Extraction:
         if len(of_file) == len(both):
             yield Extracted(Clip(0, 1, 1, 0, 1), of_file)
             return
-        for clip, waveform in self._wide_enough(self._clips(recording, sample), sample):
-            found = {p.name: of_file.get(p.name) or checked_frames(p, e, waveform) for p, e in both}
-            yield Extracted(clip, {name: _placed(f, clip) for name, f in found.items()})
+        usable = self._wide_enough(self._clips(recording, sample), sample)
+        while block := list(islice(usable, math.ceil(_SECONDS_AT_ONCE / self.seconds))):
+            clips, waveforms = zip(*block, strict=True)
+            found = {p.name: _of_each(p, e, waveforms) for p, e in both if p.name not in of_file}
+            for at, clip in enumerate(clips):
+                own = of_file | {name: each[at] for name, each in found.items()}
+                yield Extracted(clip, {name: _placed(f, clip) for name, f in own.items()})
 
     def _clips(self, recording: Recording, sample: Sample) -> Iterator[tuple[Clip, Waveform]]:
         for origin, piece in recording.pieces(sample.start, sample.end):
@@ -135,15 +142,26 @@ def stack(feature: Part[Extractor], clips: Sequence[Extracted]) -> Frames:
 def checked_frames(part: Part[Extractor], extractor: Extractor, source: object) -> TimedFrames:
     """Run an extractor. If it gives no times, there are none in the result."""
     with part.blamed():
-        found = extractor.extract(source)
-        values = np.asarray(found.values if isinstance(found, TimedFrames) else found)
-        if not values.size:
-            return _NOTHING
-        if values.ndim != 2:
-            raise part.fault(f"returned shape {values.shape}, not frames x dimensions.")
-        values = part.checked(values, values.shape, "frames").astype(np.float32, copy=False)
-        if isinstance(found, TimedFrames):
-            return TimedFrames(values, part.checked(found.times, (len(values),), "times"))
+        return _checked(part, extractor.extract(source))
+
+
+def _of_each(
+    part: Part[Extractor], extractor: Extractor, sources: Sequence[Waveform]
+) -> list[TimedFrames]:
+    with part.blamed():
+        found = zip(sources, extractor.extract_each(sources), strict=True)
+        return [_checked(part, each) for _, each in found]
+
+
+def _checked(part: Part[Extractor], found: Floats | TimedFrames) -> TimedFrames:
+    values = np.asarray(found.values if isinstance(found, TimedFrames) else found)
+    if not values.size:
+        return _NOTHING
+    if values.ndim != 2:
+        raise part.fault(f"returned shape {values.shape}, not frames x dimensions.")
+    values = part.checked(values, values.shape, "frames").astype(np.float32, copy=False)
+    if isinstance(found, TimedFrames):
+        return TimedFrames(values, part.checked(found.times, (len(values),), "times"))
     return TimedFrames(values, _NOTHING.times)
 
 

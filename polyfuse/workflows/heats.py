@@ -31,7 +31,7 @@ def run_heats(
             found[at], arena = progress, arenas[at]
             if progress.tried.keys() - known[at].keys():
                 known[at] |= progress.tried
-                cache.put("search", arena.data.opinions.classes, {arena.key: _plain(known[at])})
+                cache.put("search", arena.data.opinions.classes, arena.key, _plain(known[at]))
         if time.monotonic() >= deadline:
             break
     return found

@@ -134,7 +134,7 @@ class _Identifier:
         model = self.model
         opinions = model.opinions(scoring)
         support, llrs = model.fusion.support(opinions), model.llrs(scoring)
-        winners = Winners.of(support, opinions.mean_probabilities(), model.fusion.combiner.strict)
+        winners = Winners.of(support, opinions, model.fusion.combiner.strict)
         if self.stranger_threshold is not None:
             winners = only_known(winners, llrs, self.stranger_threshold)
         reasons = [REASONS[number] for number in winners.reasons(model.threshold)]

@@ -64,13 +64,12 @@ class Lab:
 
     def keep(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
         """Store a piece of work, and any that was waiting."""
-        self.cache.put(kind, sorted(set(classes)), {key: value})
+        self.cache.put(kind, classes, key, value)
         self.save()
 
     def save(self) -> None:
         while self.unsaved:
-            work = self.unsaved.pop()
-            self.cache.put(work.kind, sorted(set(work.classes)), {work.key: work.value})
+            self.cache.put(*self.unsaved.pop())
 
     def clips(self, dataset: Dataset) -> Clips:
         """Say where a dataset's speech is."""

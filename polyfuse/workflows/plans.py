@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from polyfuse.core.arrays import Ints
-from polyfuse.core.components import Combiner, Component, Extractor
-from polyfuse.core.errors import UsageError, suggestion
+from polyfuse.core.components import MANY_CLASSES, USUAL_CLASSES, Combiner, Component, Extractor
+from polyfuse.core.errors import DataError, UsageError, listing, suggestion
 from polyfuse.core.model import Model
 from polyfuse.core.opinions import TuningData
 from polyfuse.core.parts import Pair, Part, features_of, find_pair, find_part
@@ -73,6 +73,20 @@ class Plan:
     @property
     def uses_summaries(self) -> bool:
         return bool(self.chooser) or any(part.component.uses_summaries for part in self.combiners)
+
+    def require_few_classes(self, count: int, owner: str) -> None:
+        parts = [*(pair.classifier for pair in self.pairs), *self.combiners]
+        limits = {part.name: part.component.most_classes for part in parts}
+        if self.chooser:
+            limits["the combiner auto"] = USUAL_CLASSES
+        for method in (self.recipe.normalisation, *(self.recipe.study.normalisations or ())):
+            limits[method] = USUAL_CLASSES if method == "cohort" else MANY_CLASSES
+        if count > (most := min(limits.values())):
+            tight = listing((name for name in limits if limits[name] == most), most=3)
+            raise DataError(
+                f"{owner} has {count:,} classes, and a model with {tight} holds at most {most:,}. "
+                "Check the labels, or share them among several models."
+            )
 
     def combiners_for(self, data: TuningData, folds: Ints) -> list[Part[Combiner]]:
         """Return the combiners to fit to some members, with `auto` settled."""

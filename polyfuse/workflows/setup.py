@@ -65,6 +65,7 @@ class Setup:
         if self.recipe.band and not widest.hears_voices:
             raise UsageError("A band is for audio, which none of these features reads.")
         corpus = Corpus.load(self.source, self._tune, self._background)
+        widest.require_few_classes(len(corpus.train.classes), corpus.train.source)
         self.cache.store.require_writable()
         self._lab = Lab(widest, self.cache, self.workers, self.seed)
         datasets, is_open = [s.dataset for s in corpus.splits()], self.recipe.band is None

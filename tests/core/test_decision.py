@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from polyfuse import UsageError
-from polyfuse.core import REJECTED
+from polyfuse.core import REJECTED, Opinions
 from polyfuse.core.decision import Winners, ranking
 from polyfuse.core.fusion import NO_FOLD, Fusion, out_of_fold
 from polyfuse.core.metrics import Rates, rates
@@ -18,7 +18,9 @@ TRUTH = np.zeros(10, dtype=int)
 def test_ties_go_by_probability_and_nothing_is_named_without_support():
     support = np.array([[2.0, 2, 1], [0, 0, 0], [0, 0, 0]])
     tiebreak = np.array([[0.2, 0.3, 0.5], [0.1, 0.2, 0.7], [0, 0, 0]])
-    winners = Winners.of(support, tiebreak)
+    seen = np.array([[1, 1, 0]])
+    opinions = Opinions(tuple("abc"), ("x",), tiebreak[None], tiebreak[None], seen, seen)
+    winners = Winners.of(support, opinions)
     assert winners.best.tolist() == [1, 2, REJECTED]
     assert winners.labels(0).tolist() == [1, REJECTED, REJECTED]
     assert ranking(support, tiebreak)[0].tolist() == [1, 0, 2]

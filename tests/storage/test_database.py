@@ -93,7 +93,7 @@ def test_writers_in_several_processes_lose_no_update(store):
 
 def test_large_values_are_chunked_and_come_back_whole():
     values, cache = np.arange(1_200_000), Cache(Store())
-    cache.put("opinions", ["a"], {"key": values})
+    cache.put("opinions", ["a"], "key", values)
     np.testing.assert_array_equal(cache.get(["key", "other"])["key"], values)
     assert execute("polyfuse.db", "select count(*) from cache_chunk") == [(3,)]
 

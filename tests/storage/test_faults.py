@@ -26,7 +26,7 @@ import polyfuse.cli
 from polyfuse.storage.database import Store
 from polyfuse.storage.formats import REVISION
 from polyfuse.workflows.workers import Workers
-from tests.helpers import COMMAND, cli, cli_json, install_plugin
+from tests.helpers import COMMAND, cli, cli_json, install_plugin, wait_until
 from tests.storage.freeze import AUDIO_MODELS, FROZEN, scores, write_voices
 from tests.storage.stores import VOICE, execute, one_line, thawed
 
@@ -313,13 +313,6 @@ def session_of(leader):
             if int(session) == leader and state != "Z":
                 found.append((folder / "cmdline").read_text())
     return found
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.mark.parametrize(

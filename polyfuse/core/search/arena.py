@@ -97,7 +97,7 @@ class Arena:
         for held, fusion in fitted_without(self.combiners[entrant.combiner], data, self.folds):
             opinions, truth = data.opinions.take(held), (np.arange(len(held)), data.truth[held])
             support = fusion.support(opinions)
-            best[held] = Winners.of(support, opinions.mean_probabilities()).best
+            best[held] = Winners.of(support, opinions).best
             own[held], support[truth] = support[truth], -np.inf
             rival[held] = support.max(axis=1)
         return best != data.truth, overlaps(own, rival)

@@ -13,6 +13,7 @@ from polyfuse.core.verification.verifier import Impostors, Verifier
 
 # A few weights need no more scores than this from each member, nor a threshold more quantiles.
 _MOST_TRIALS = 60_000
+_MOST_IMPOSTORS = 200_000
 _MOST_QUANTILES = 10_001
 # How far the floor lies from an impostor's LLR to a true claim's, which is higher when the session
 # is the same. Measured on tuning data.
@@ -46,6 +47,14 @@ class Trials:
     def as_strangers(self) -> "Trials":
         """Hide each sample's own class."""
         return Trials(np.where(self.is_target, np.nan, self.scores), self.truth, self.folds)
+
+    def some(self, normaliser: Normaliser) -> tuple[Floats, Bools]:
+        """Return normalised members x trials, and which are targets. All of those are kept."""
+        is_target = self.is_target.ravel()
+        kept = np.random.default_rng(0).random(len(is_target)) * len(is_target) < _MOST_IMPOSTORS
+        kept |= is_target
+        scores = normaliser.apply(self.scores).reshape(len(self.scores), -1)
+        return scores.compress(kept, axis=1), is_target[kept]
 
     def thinned(self) -> "Trials":
         most = max(_MOST_TRIALS // self.scores.shape[2], 2000)
@@ -91,8 +100,8 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
 def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, Calibration]:
     known = known.thinned()
     normaliser = Normaliser.fit(method, known.scores, known.truth)
-    both = [normaliser.apply(t.scores).reshape(len(t.scores), -1) for t in (known, strangers)]
-    scores, is_target = np.hstack(both), np.append(known.is_target, strangers.is_target)
+    both = zip(known.some(normaliser), strangers.some(normaliser), strict=True)
+    scores, is_target = map(np.hstack, both)
     present = np.isfinite(scores).any(axis=0)
     # Few speakers cannot show which member is best, so their weights stay close together.
     spread = 1 / len(np.unique(known.truth))

@@ -8,8 +8,9 @@ from polyfuse.core import Floats, Ints
 def codebook(values: Floats, size: int, steps: int = 10) -> Floats:
     """Split the cells with the most distortion until there are `size`, refining each time."""
     centres: Floats = values.mean(axis=0, keepdims=True)
+    columns = np.vstack([values.T, np.ones_like(values[:, 0])])
     while len(centres) < size:
-        centres = _refine(values, _split(values, centres, size), steps)
+        centres = _refine(columns, _split(values, centres, size), steps)
     return centres
 
 
@@ -36,9 +37,12 @@ def _split(values: Floats, centres: Floats, size: int) -> Floats:
     return np.concatenate([centres - nudge, (centres + nudge)[widest]])
 
 
-def _refine(values: Floats, centres: Floats, steps: int) -> Floats:
+def _refine(columns: Floats, centres: Floats, steps: int) -> Floats:
+    """Take k-means steps. Each column is a frame, followed by a one."""
     for _ in range(steps):
-        inside = membership(nearest(values, centres), len(centres))
-        counts = inside.sum(axis=1, keepdims=True)
-        centres = np.where(counts > 0, inside @ values / counts.clip(1), centres)
+        # Frames run along the last axis, where numpy reduces over the few centres fastest.
+        closeness = np.hstack([centres, -0.5 * np.vecdot(centres, centres)[:, None]]) @ columns
+        inside = np.equal(closeness, closeness.max(axis=0), out=closeness)
+        sums, counts = np.hsplit(inside @ columns.T, [-1])
+        centres = np.where(counts > 0, sums / np.maximum(counts, 1), centres)
     return centres

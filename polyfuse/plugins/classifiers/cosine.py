@@ -1,10 +1,11 @@
 """Cosine scoring, for embeddings."""
 
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from polyfuse.core import Classifier, Floats, Frames, TrainingData, softmax
+from polyfuse.core import MANY_CLASSES, Classifier, Floats, Frames, TrainingData, softmax
 
 
 class Cosine(Classifier):
@@ -13,8 +14,10 @@ class Cosine(Classifier):
     learns_from_rivals = False
     per_class = ("sums_",)
     extends_classes = True
+    most_classes = MANY_CLASSES
 
     def fit(self, data: TrainingData) -> Self:
+        vars(self).pop("_classes", None)
         return self.fit_classes(data)
 
     def fit_class(self, values: Floats, known: dict[str, Floats] | None) -> dict[str, Floats]:
@@ -22,10 +25,14 @@ class Cosine(Classifier):
 
     def score(self, frames: Frames) -> Floats:
         samples = directions(frames.means(directions).astype(np.float32))
-        return np.asarray(samples @ directions(vars(self)["sums_"]).T)
+        return np.asarray(samples @ self._classes.T)
 
     def probabilities(self, scores: Floats) -> Floats:
         return softmax(20 * scores)  # About the scale at which encoders are trained.
+
+    @cached_property
+    def _classes(self) -> Floats:
+        return directions(vars(self)["sums_"])
 
 
 def directions(values: Floats) -> Floats:

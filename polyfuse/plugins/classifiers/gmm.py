@@ -42,8 +42,9 @@ class GaussianMixtures(FrameClassifier):
         return dict(zip(self.per_class, mixture, strict=True))
 
     def score_frames(self, values: Floats) -> Floats:
-        densities = self._coefficients @ powers(self._standardised(values)).T
-        return log_sum_exp(densities, axis=1).T
+        classes, _, width = self._coefficients.shape
+        densities = self._coefficients.reshape(-1, width) @ powers(self._standardised(values)).T
+        return log_sum_exp(densities.reshape(classes, -1, len(values)), axis=1).T
 
     @cached_property
     def _coefficients(self) -> Floats:

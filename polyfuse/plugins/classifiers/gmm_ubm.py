@@ -23,6 +23,7 @@ _TRAINING_FRAMES = 300
 _STEPS = 6
 _FLOOR = 0.01
 _BATCH = 64
+_CLASSES_AT_ONCE = 8
 _RIDGE = 0.5
 
 
@@ -110,8 +111,11 @@ class AdaptedMixtures(Classifier):
     @cached_property
     def _classes(self) -> tuple[Floats, Floats]:
         """How far MAP moves each mean of each class, and each such move's squared length."""
-        counts, pulls = self._pulls(vars(self)["sums_"])
-        moves = pulls / (counts + self.relevance)
+        sums = vars(self)["sums_"]
+        moves = np.empty_like(sums[:, :, 1:])
+        for at in range(0, len(sums), _CLASSES_AT_ONCE):
+            counts, pulls = self._pulls(sums[at : at + _CLASSES_AT_ONCE])
+            np.divide(pulls, counts + self.relevance, out=moves[at : at + _CLASSES_AT_ONCE])
         return moves.reshape(len(moves), -1).T, np.vecdot(moves, moves).T
 
     def _compare(self, counts: Floats, pulls: Floats) -> Floats:
@@ -130,9 +134,10 @@ class AdaptedMixtures(Classifier):
     @cached_property
     def _rivalry(self) -> tuple[Floats, Floats]:
         """The regularised inverse of the classes' cosines, and their cosines with the guests."""
-        units = directions(self._classes[0].T)
-        own, guests = np.split(units, [len(units) - self.guests])
-        return np.linalg.inv(own @ own.T + _RIDGE * np.eye(len(own))), own @ guests.T
+        moves, squares = self._classes
+        count, lengths = moves.shape[1] - self.guests, np.sqrt(squares.sum(axis=0)).clip(1e-12)
+        cosines = moves[:, :count].T @ moves / lengths[:count, None] / lengths
+        return _inverse(cosines[:, :count] + _RIDGE * np.eye(count)), cosines[:, count:]
 
     def _contrasted(self, cosines: Floats) -> Floats:
         """Return each class's weight in a ridge regression of the sample on the classes.
@@ -144,3 +149,14 @@ class AdaptedMixtures(Classifier):
         unexplained = 1 + _RIDGE - (likeness * (inverse @ likeness)).sum(axis=0)
         guests = (cosines[:, len(inverse) :] - own @ likeness) / unexplained
         return np.asarray((1 + _RIDGE) * np.hstack([own, guests]))
+
+
+def _inverse(matrix: Floats) -> Floats:
+    """Invert a positive definite matrix by halves. numpy's is slower, and holds the GIL."""
+    if (half := len(matrix) // 2) < 64:
+        return np.linalg.inv(matrix)
+    first = _inverse(matrix[:half, :half])
+    explained = first @ matrix[:half, half:]
+    second = _inverse(matrix[half:, half:] - matrix[half:, :half] @ explained)
+    across = -explained @ second
+    return np.block([[first - across @ explained.T, across], [across.T, second]])

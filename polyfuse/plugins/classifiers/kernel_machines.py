@@ -35,7 +35,7 @@ def kernel(anchors: Floats, lifts: Floats) -> Floats:
     """Return anchors x frames of exp(-gamma |x - y|^2)."""
     exponents = anchors @ lifts.T
     # Under this, results are subnormal floats, which processors handle very slowly.
-    np.maximum(exponents, -60, out=exponents)
+    exponents.clip(-60, 0, out=exponents)
     return np.asarray(np.exp(exponents, out=exponents))
 
 

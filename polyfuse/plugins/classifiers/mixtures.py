@@ -54,7 +54,7 @@ def moments(coefficients: Floats, expanded: Floats, columns: int | None = None) 
         shares = coefficients @ block.T
         shares -= shares.max(axis=0)
         # Under this, shares are subnormal floats, which processors handle very slowly.
-        np.exp(np.maximum(shares, -50, out=shares), out=shares)
+        np.exp(shares.clip(-50, 0, out=shares), out=shares)
         sums += shares @ (block[:, :columns] / shares.sum(axis=0)[:, None])
     return sums
 

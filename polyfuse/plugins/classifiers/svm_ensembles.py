@@ -23,7 +23,7 @@ from polyfuse.plugins.classifiers.clustering import codebook, nearest
 from polyfuse.plugins.classifiers.kernel_machines import anchored, kernel, lifted, solve
 from polyfuse.plugins.scaling import centre_and_scale
 
-#: Trains a machine on some of a class's frames, and returns its output on all of them.
+#: Trains a machine on some of a class's frames, and returns its output on those.
 Train: TypeAlias = Callable[[Ints], Floats]
 
 # The most impostors in the pool, and their frames on which sigmoids are fitted.
@@ -128,7 +128,7 @@ class Ensemble(FrameClassifier):
     ) -> dict[str, Floats]:
         values = self._standardised(values)
         rows = self._empty_rows(values.shape[1])
-        lifts = lifted(np.concatenate([values, self.probes_[in_probes]]), self.gamma_)
+        lifts, probes = (lifted(each, self.gamma_) for each in (values, self.probes_[in_probes]))
         places = iter(range(self.machines))
         odds = self.representatives / len(self.pool_) / self.machines  # Of one subset of one voice.
 
@@ -138,13 +138,15 @@ class Ensemble(FrameClassifier):
             support = np.flatnonzero(machine.negative)
             duals = np.append(machine.positive, machine.negative[support])
             anchors = anchored(np.concatenate([vectors, self.pool_[support]]))
-            outputs: Floats = duals @ kernel(anchors, lifts) + machine.bias
+            own, others = (
+                duals @ kernel(anchors, x) + machine.bias for x in (lifts[subset], probes)
+            )
             rows["vectors_"][at, : len(vectors)] = vectors
             rows["positives_"][at, : len(vectors)] = machine.positive
             rows["negatives_"][at], rows["biases_"][at] = machine.negative, machine.bias
-            rows["sigmoids_"][at] = _platt(outputs[subset], outputs[len(values) :], odds)
+            rows["sigmoids_"][at] = _platt(own, others, odds)
             rows["sizes_"][at] = len(subset)
-            return outputs[: len(values)]
+            return np.asarray(own)
 
         self.grow(values, train)
         return rows
@@ -178,7 +180,7 @@ class Boosting(Ensemble):
         missed = np.arange(len(values))
         for _ in range(self.machines):
             if len(missed):
-                missed = missed[train(missed)[missed] < 0]
+                missed = missed[train(missed) < 0]
 
 
 class _Scorer:

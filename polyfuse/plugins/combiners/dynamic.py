@@ -15,6 +15,8 @@ from polyfuse.plugins.neighbours import blocks, nearest
 
 # However many members and classes there are, no more probabilities than this are stored.
 _MOST_VALUES = 4_000_000
+# Squared distances this close are equal: a little above the rounding of float32.
+_TIED = 1e-5
 
 
 @dataclass(kw_only=True)
@@ -44,14 +46,14 @@ class _Local(LinearPool):
 
     def record(self, opinions: Opinions) -> list[Floats]:
         """Return members x samples, twice: the neighbours each got right, and those it saw."""
-        kept = self.probabilities_.astype(np.float64)
+        kept = self.probabilities_.astype(np.float32)
         # Their product is the squared distance over the members that saw the sample, less a
         # term that is the same for all its neighbours.
         anchors = np.vstack([-2 * profiles(kept).T, np.vecdot(kept, kept)])
         queries = np.hstack([profiles(opinions.probabilities), opinions.seen.T])
         marks = np.vstack([self.right_, self.seen_], dtype=np.float32).T
         counts = [
-            nearest(queries[block] @ anchors, self.neighbours).astype(np.float32) @ marks
+            nearest(queries[block] @ anchors, self.neighbours, _TIED).astype(np.float32) @ marks
             for block in blocks(len(queries), len(marks))
         ]
         return np.split(np.concatenate(counts, dtype=np.float64).T, 2)

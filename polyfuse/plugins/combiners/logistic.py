@@ -6,6 +6,7 @@ from typing import Annotated, Self
 import numpy as np
 
 from polyfuse.core import (
+    MANY_CLASSES,
     Combiner,
     Floats,
     Ints,
@@ -36,9 +37,10 @@ class Logistic(Combiner):
     evenness: Annotated[float, between(0, 1e6)] = 10
 
     complexity = 3
+    most_classes = MANY_CLASSES
 
     def fit(self, data: TuningData) -> Self:
-        most = max(_MOST_SCORES // len(data.opinions.classes), 2000)
+        most = max(_MOST_SCORES // len(data.opinions.classes), 1000)
         data = at_most(data, most)
         scores = _centred(data.opinions)
         spreads = np.sqrt((scores**2).mean(axis=2).sum(axis=1) / data.opinions.seen.sum(1).clip(1))

@@ -1,12 +1,13 @@
 """The plain linear opinion pool."""
 
-from polyfuse.core import Combiner, Floats, Opinions, normalise
+from polyfuse.core import MANY_CLASSES, Combiner, Floats, Opinions, normalise
 
 
 class Mean(Combiner):
     """Supports each class by its mean probability over the members that saw the sample."""
 
     complexity = 0
+    most_classes = MANY_CLASSES
 
     def support(self, opinions: Opinions) -> Floats:
         return opinions.mean_probabilities()

@@ -27,7 +27,7 @@ def pool(weights: Floats, probabilities: Floats) -> Floats:
 def profiles(values: Floats) -> Floats:
     """Turn members x samples x classes into one row a sample."""
     members, samples, classes = values.shape
-    return values.swapaxes(0, 1).astype(np.float64, order="C").reshape(samples, members * classes)
+    return values.swapaxes(0, 1).astype(np.float32, order="C").reshape(samples, members * classes)
 
 
 def at_most(data: TuningData, samples: int) -> TuningData:

@@ -36,7 +36,13 @@ class Stacking(Combiner):
         return self
 
     def support(self, opinions: Opinions) -> Floats:
-        return softmax(_inputs(opinions) @ self.weights_ + self.biases_)
+        # Classes x samples, where numpy reduces over the few classes fastest.
+        shares = opinions.probabilities
+        weights = self.weights_.reshape(len(shares), shares.shape[2], -1).astype(np.float32)
+        logits = self.biases_[:, None].astype(np.float32) - weights.mean(axis=1).T @ opinions.seen
+        for own, member in zip(weights, shares, strict=True):
+            logits += own.T @ member.T
+        return softmax(logits, axis=0).T
 
     def depends_on_classes(self) -> bool:
         return True

@@ -1,20 +1,26 @@
 """Embeddings from an ONNX speaker encoder that takes Kaldi filterbanks (WeSpeaker, 3D-Speaker)."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
+from itertools import groupby
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from polyfuse.audio import Waveform, levelled
-from polyfuse.core import DataError, Extractor, Floats, file_digest
+from polyfuse.core import DataError, Extractor, Floats, file_digest, in_threads
 from polyfuse.plugins.features.encoders import (
     DEFAULT_ENCODER,
     locate,
     require_neural_extra,
     require_safe,
 )
+from polyfuse.plugins.features.kaldi import log_mel_energies
+
+# Clips that the network takes at once. More fall out of the processor's cache.
+_BATCH = 4
 
 
 @dataclass(kw_only=True)
@@ -48,29 +54,33 @@ class Embedding(Extractor):
         return {"encoder": name, "checksum": checksum}
 
     def extract(self, source: Waveform) -> Floats:
-        session = self._network
-        features = self.filterbank(source)
-        [embedding] = session.run(
-            [session.get_outputs()[-1].name], {_input(session).name: features[None]}
-        )
-        return np.asarray(embedding).reshape(1, -1)
+        return self.extract_each([source])[0]
+
+    def extract_each(self, sources: Sequence[Waveform]) -> list[Floats]:
+        takes_several = not isinstance(_input(self._network).shape[0], int)
+        size, banks = _BATCH if takes_several else 1, map(self.filterbank, sources)
+        alike = [list(same) for _, same in groupby(banks, key=len)]
+        batches = [same[at : at + size] for same in alike for at in range(0, len(same), size)]
+        return [row[None] for rows in in_threads(self._embed, batches) for row in rows]
 
     def filterbank(self, source: Waveform) -> Floats:
         """Return frames x bands, with the mean removed, as the encoder was trained on."""
-        import kaldi_native_fbank as kaldi
-
         facts = self._network.get_modelmeta().custom_metadata_map
         usual = "povey" if facts.get("framework") == "3d-speaker" else "hamming"
         rate, bands = int(facts.get("sample_rate", 16_000)), _input(self._network).shape[2]
-        options = kaldi.FbankOptions()
-        options.frame_opts.samp_freq, options.frame_opts.dither = rate, 0
-        options.frame_opts.window_type = usual if self.window == "auto" else self.window
-        options.mel_opts.num_bins = bands if isinstance(bands, int) else 80
         scale = 1 if facts.get("normalize_samples") == "1" else 2**15
-        bank = kaldi.OnlineFbank(options)
-        bank.accept_waveform(rate, (levelled(source.at_rate(rate).samples) * scale / 2).tolist())
-        frames = np.array([bank.get_frame(at) for at in range(bank.num_frames_ready)], np.float32)
+        frames = log_mel_energies(
+            levelled(source.at_rate(rate).samples) * (scale / 2),
+            rate,
+            bands if isinstance(bands, int) else 80,
+            usual if self.window == "auto" else self.window,
+        )
         return np.asarray(frames - frames.mean(axis=0))
+
+    def _embed(self, banks: list[Floats]) -> Floats:
+        session = self._network
+        output, given = session.get_outputs()[-1].name, {_input(session).name: np.stack(banks)}
+        return np.asarray(session.run([output], given)[0]).reshape(len(banks), -1)
 
     @cached_property
     def _network(self) -> Any:
@@ -86,6 +96,8 @@ def _session(path: Path, checksum: str | None) -> Any:
     """Load a file once a process. The checksum tells a replaced file from the old one."""
     import onnxruntime
 
+    if not file_digest(path).startswith(checksum or ""):  # On a cluster, it is another copy.
+        raise DataError(f"{path} is not the encoder with checksum {checksum}. Replace it.")
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = options.inter_op_num_threads = 1  # Tasks share out the cores.
     options.log_severity_level = 4

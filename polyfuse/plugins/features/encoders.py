@@ -12,7 +12,7 @@ _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.onnx))?")
 
 
 def require_neural_extra() -> None:
-    if not all(map(find_spec, ("onnxruntime", "kaldi_native_fbank", "huggingface_hub"))):
+    if not all(map(find_spec, ("onnxruntime", "huggingface_hub"))):
         raise UsageError(
             "Speaker encoders need the extra `neural`: pip install '.[neural]' in a clone."
         )

@@ -46,7 +46,7 @@ def test_voting_needs_more_than_the_threshold():
     opinions = opinions_saying([[0, 0, 0, R], [0, 0, 1, R], [0, 1, 2, R], [1, R, 2, R]], 3)
     support = vote.support(opinions)
     assert support.tolist() == [[3, 1, 0], [2, 1, 0], [1, 1, 2], [0, 0, 0]]
-    winners = Winners.of(support, opinions.mean_probabilities(), vote.strict)
+    winners = Winners.of(support, opinions, vote.strict)
     assert winners.labels(2).tolist() == [0, R, R, R]
     assert winners.labels(0).tolist() == [0, 0, 2, R]
 

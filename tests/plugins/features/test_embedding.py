@@ -1,5 +1,6 @@
 import shutil
 
+import kaldi_native_fbank
 import numpy as np
 import pytest
 import soundfile
@@ -16,27 +17,27 @@ def encoder(shared):
     return shared / "models" / "campplus.onnx"
 
 
-def kaldi_filterbank(sound, window):
-    """Kaldi's recipe, step by step."""
-    frames = np.lib.stride_tricks.sliding_window_view(sound, 400)[::160]
-    frames = frames - frames.mean(axis=1, keepdims=True)
-    frames = frames - 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
-    power = np.abs(np.fft.rfft(frames * window, 512)) ** 2
-    mels = np.log1p(np.fft.rfftfreq(512, 1 / 16_000) / 700)
-    edges = np.linspace(np.log1p(20 / 700), mels[-1], 82)
-    bands = np.array([np.interp(mels, edges[k : k + 3], [0, 1, 0]) for k in range(80)])
-    logs = np.log((power @ bands.T).clip(np.finfo(np.float32).eps))
-    return logs - logs.mean(axis=0)
-
-
-@pytest.mark.parametrize(
-    ("name", "window"), [("auto", np.hanning(400) ** 0.85), ("hamming", np.hamming(400))]
-)
+@pytest.mark.parametrize(("name", "window"), [("auto", "povey"), ("hamming", "hamming")])
 def test_the_encoder_gets_kaldis_filterbanks(encoder, forms, name, window):
     sound = soundfile.read(forms / "same-speaker" / "plain.wav")[0][8000:40_000]
+    options = kaldi_native_fbank.FbankOptions()
+    options.frame_opts.dither, options.frame_opts.window_type = 0, window
+    options.mel_opts.num_bins = 80
+    kaldi = kaldi_native_fbank.OnlineFbank(options)
+    kaldi.accept_waveform(16_000, (sound / np.abs(sound).max() / 2).tolist())
+    expected = np.array([kaldi.get_frame(at) for at in range(kaldi.num_frames_ready)])
     extractor = build("extractor", f'embedding(encoder="{encoder}",window={name})')
-    expected = kaldi_filterbank(sound / np.abs(sound).max() / 2, window)
-    np.testing.assert_allclose(extractor.filterbank(Waveform(sound, 16_000)), expected, atol=0.02)
+    found = extractor.filterbank(Waveform(sound, 16_000))
+    np.testing.assert_allclose(found, expected - expected.mean(axis=0), atol=0.005)
+
+
+def test_clips_give_the_same_embeddings_together_as_alone(encoder, forms):
+    sound = soundfile.read(forms / "same-speaker" / "plain.wav")[0]
+    lengths = [16_000] * 5 + [12_000, 16_000]
+    clips = [Waveform(sound[4000 * at :][:length], 16_000) for at, length in enumerate(lengths)]
+    extractor = build("extractor", f'embedding(encoder="{encoder}")')
+    alone = [extractor.extract(clip) for clip in clips]
+    np.testing.assert_allclose(extractor.extract_each(clips), alone, atol=1e-4)
 
 
 def test_a_model_names_speakers_with_its_own_encoder_and_no_other(encoder, speech, tmp_path):
