@@ -1,7 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test docs
+SPEECH ?= ../shared/data/speech
+ENCODER ?= $(wildcard ../shared/models/campplus.onnx)
+PEERS := .venv/peers
+
+.PHONY: demo test docs bench
 
 demo: .venv/run.stamp
 	$(BIN)/polyfuse demo
@@ -17,8 +21,18 @@ test: .venv/dev.stamp
 docs: .venv/run.stamp
 	$(BIN)/typer polyfuse.cli utils docs --name polyfuse --title Commands --output docs/commands.md
 
+bench: .venv/dev.stamp .venv/peers.stamp
+	$(BIN)/python -m compileall -q polyfuse
+	$(BIN)/python -m benchmarks.speed --speech "$(SPEECH)" --peers $(PEERS)/bin/python \
+		$(if $(ENCODER),--encoder "$(ENCODER)") $(SUITES)
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
+
+.venv/peers.stamp: benchmarks/peers/requirements.txt | .venv/dev.stamp
+	$(PYTHON) -m venv $(PEERS)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(PEERS)/bin/python --requirement $<
+	touch $@
 
 .venv/run.stamp: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchmarks.speed.measure import Inputs
 
-SUITES = ["peers", "parts", "fusing", "commands", "scale"]
+SUITES = ["peers", "parts", "fusing", "commands", "stores", "scale"]
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
 parser.add_argument("suites", nargs="*", default=SUITES, help=f"of: {', '.join(SUITES)}")

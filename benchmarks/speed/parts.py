@@ -79,7 +79,10 @@ def mixture(components, steps):
 def mixtures(train, test):
     ours = call(build("classifier", "gmm").fit, train)
     theirs = call(lambda: [mixture(32, 10).fit(values) for values in train.by_class()], repeat=1)
-    versus("GMM: training 30 speakers", ours, "`GaussianMixture`", theirs)
+    versus("GMM: training 30 speakers", ours, "`GaussianMixture`, as many steps", theirs)
+    usual = GaussianMixture(32, covariance_type="diag", random_state=0)
+    converged = call(lambda: [usual.fit(values) for values in train.by_class()], repeat=1)
+    versus("The same", ours, "`GaussianMixture`, its defaults", converged)
     scoring(ours.result, theirs.result, test, "GMM")
 
 

@@ -11,6 +11,7 @@ from benchmarks.speed.measure import Cost, command, process, versus, versus_head
 def run(inputs):
     versus_heading()
     study(inputs)
+    second_core(inputs)
     identifying(inputs)
     if inputs.encoder:
         embeddings(inputs)
@@ -26,6 +27,18 @@ def study(inputs):
     for combiner in ("vote", "bayes"):
         again = command(*words, "--combiner", combiner)
         versus(f"The same again with `{combiner}`", again, "The first run", first)
+
+
+def second_core(inputs):
+    def training(recipe, more, jobs):
+        words = speech / "train", "--tune", speech / "tune", "--recipe", recipe, *more
+        words += "--name", "m", "--jobs", jobs, "--fresh", "--store", inputs.store()
+        return command("train", *words, repeat=2)
+
+    speech = inputs.speech
+    for recipe, more in {"default": [], "lei2006": ["--background", speech / "background"]}.items():
+        two, one = training(recipe, more, 2), training(recipe, more, 1)
+        versus(f"`train --recipe {recipe} --jobs 2`", two, "`--jobs 1`", one)
 
 
 def importing(modules):

@@ -9,7 +9,7 @@ import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Extractor
-from polyfuse.core.errors import or_raised
+from polyfuse.core.errors import DataError, or_raised
 from polyfuse.core.frames import Frames
 from polyfuse.core.keys import key_of
 from polyfuse.core.members import Member
@@ -27,10 +27,12 @@ from polyfuse.workflows.units import Units
 # A member travels with each of its tasks, so more classes than this get longer tasks.
 _FEW_CLASSES = 50
 _LONGEST = 20
+_MOST_SCORES = 500_000_000
 
 
 def score(lab: Lab, members: Sequence[Member], units: Units) -> Scoring:
     """Return the members' output on some units."""
+    _require_room(members, len(units), units.dataset)
     keys = [_key(member, units.key) for member in members]
     found = lab.found(keys)
     missing = {key: member for key, member in zip(keys, members, strict=True) if key not in found}
@@ -44,6 +46,7 @@ def score(lab: Lab, members: Sequence[Member], units: Units) -> Scoring:
 
 def score_as_decoded(lab: Lab, model: Model, dataset: Dataset) -> None:
     """Do ahead what `score` will need for a dataset's clips, keeping none of their features."""
+    _require_room(model.members, len(dataset), dataset)
     clips_key = lab.clips_key(dataset)
     keys = [_key(member, clips_key) for member in model.members]
     if len(lab.found([clips_key, *keys])) == len({clips_key, *keys}):
@@ -58,6 +61,14 @@ def score_as_decoded(lab: Lab, model: Model, dataset: Dataset) -> None:
     for feature in (each for each in model.features if each.name in scoring.summaries):
         key, means = key_of(feature.key, clips_key), scoring.summaries[feature.name]
         lab.unsaved.append(Unsaved("summaries", dataset.classes, key, means))
+
+
+def _require_room(members: Sequence[Member], samples: int, dataset: Dataset) -> None:
+    if (scores := len(members) * samples * len(members[0].classes)) > _MOST_SCORES:
+        raise DataError(
+            f"{dataset.source} would give {scores:,} scores (members x samples x classes), and a "
+            f"run holds at most {_MOST_SCORES:,}. Measure on less of it."
+        )
 
 
 def _scored(

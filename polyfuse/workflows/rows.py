@@ -22,6 +22,7 @@ from polyfuse.workflows.extraction import checked_frames
 log = logging.getLogger(__name__)
 
 _ROWS_AT_ONCE = 20_000
+_SCORES_AT_ONCE = 2_000_000
 
 
 class RowBank:
@@ -73,6 +74,7 @@ def scored_rows(model: Model, folders: Iterable[Path]) -> Iterator[tuple[list[Sa
     """Yield the rows of some folders of tables, a batch at a time, with the members' scores."""
     for folder in folders:
         samples = open_tables(model, folder).unlabelled()
-        for start in range(0, len(samples), _ROWS_AT_ONCE):
-            batch = samples[start : start + _ROWS_AT_ONCE]
+        step = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(model.classes))
+        for start in range(0, len(samples), step):
+            batch = samples[start : start + step]
             yield batch, model.score({f.name: row_frames(batch, f) for f in model.features})

@@ -36,28 +36,37 @@ class ClipUnits:
     clips: Clips
     #: Their numbers among all of the dataset's clips.
     numbers: Ints
-    whole: bool
+    #: The samples that are decided on whole, or None if each clip is.
+    wholes: Ints | None
     are_voices: bool
 
     @classmethod
     def of(cls, dataset: Dataset, key: str, clips: Clips, whole: bool, voices: bool) -> "ClipUnits":
-        return cls(dataset, key, clips, np.arange(len(clips)), whole, voices)
+        wholes = np.arange(len(dataset)) if whole else None
+        return cls(dataset, key, clips, np.arange(len(clips)), wholes, voices)
+
+    def __len__(self) -> int:
+        """Count what members score."""
+        return len(self.clips)
 
     def thinned(self, most: int) -> "ClipUnits":
-        """Keep at most so many clips, evenly spaced."""
-        if len(self.clips) <= most:
+        """Keep at most so many units, evenly spaced."""
+        count = len(self.clips if self.wholes is None else self.wholes)
+        if count <= most:
             return self
-        kept = np.linspace(0, len(self.clips) - 1, most).astype(np.int64)
-        clips, numbers = self.clips.take(kept), self.numbers[kept]
-        return replace(self, key=key_of(self.key, most), clips=clips, numbers=numbers)
+        kept, wholes = np.linspace(0, count - 1, most).astype(np.int64), None
+        if self.wholes is not None:
+            kept = np.flatnonzero(np.isin(self.clips.owners, wholes := self.wholes[kept]))
+        key, clips = key_of(self.key, most, wholes is None), self.clips.take(kept)
+        return replace(self, key=key, clips=clips, numbers=self.numbers[kept], wholes=wholes)
 
     def listed(self) -> UnitList:
         groups, owners = self.dataset.groups(self.are_voices), self.clips.owners
-        if not self.whole:
+        if self.wholes is None:
             return UnitList("clip", owners, self.clips.starts.round(3), groups[owners])
         starts = np.array([sample.start for sample in self.dataset.samples])
         kind = "row" if self.dataset.is_table else "recording"
-        return UnitList(kind, np.arange(len(self.dataset)), starts, groups)
+        return UnitList(kind, self.wholes, starts[self.wholes], groups[self.wholes])
 
     def folds(self, count: int) -> Ints:
         speech = self.clips.speech_of(len(self.dataset))
@@ -69,10 +78,10 @@ class ClipUnits:
         return [partial(bank.frames, self.dataset, feature, run) for run in runs]
 
     def pooled(self, scoring: Scoring) -> Scoring:
-        clips = self.clips
-        return (
-            scoring.pooled(clips.owners, clips.speech, len(self.dataset)) if self.whole else scoring
-        )
+        if self.wholes is None:
+            return scoring
+        owners = self.wholes.searchsorted(self.clips.owners)
+        return scoring.pooled(owners, self.clips.speech, len(self.wholes))
 
 
 @dataclass(frozen=True)
@@ -85,6 +94,9 @@ class SegmentUnits:
     since: Floats
     until: Floats
     halves: Ints
+
+    def __len__(self) -> int:
+        return len(self.since)
 
     def listed(self) -> UnitList:
         samples = (self.since // SPACING).astype(np.int64)

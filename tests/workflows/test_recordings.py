@@ -110,18 +110,25 @@ def test_a_renamed_training_recording_is_caught_in_test_data(team, own_voices):
     assert "other.WAV is also in the training data" in said
 
 
-def test_only_parts_that_scale_take_very_many_classes():
+def test_only_parts_that_scale_take_very_many_classes(monkeypatch):
+    monkeypatch.setattr("polyfuse.workflows.lab._MOST_ROW_SCORES", 0)
     centres, ids = np.random.default_rng(0).normal(size=(10_001, 16)).round(2), range(20_002)
     Path("t").mkdir()
     Path("t/labels.csv").write_text("id,label\n" + "".join(f"{n},c{n // 2}\n" for n in ids))
     rows = np.column_stack([ids, np.repeat(centres, 2, axis=0)])
     header = ",".join(["id", *"abcdefghijklmnop"])
-    np.savetxt("t/x.csv", rows, fmt="%g", delimiter=",", header=header, comments="")
+    form = {"fmt": "%g", "delimiter": ",", "header": header, "comments": ""}
+    np.savetxt("t/x.csv", rows, **form)
     for pair, combiner in [("gmm:x", "mean"), ("cosine:x", "bayes"), ("cosine:x", "auto")]:
         with pytest.raises(polyfuse.DataError, match=r"10,001 classes.* at most 10,000"):
             polyfuse.train("t", name="m", pairs=[pair], combiner=combiner)
     trained = polyfuse.train("t", name="m", pairs=["cosine:x"], combiner="mean", jobs=1)
     assert trained.results[-1].accuracy == 100
+
+    np.savetxt("t/x.csv", np.c_[range(60_000), np.ones((60_000, 16))], **form)
+    Path("t/labels.csv").write_text("id,label\n" + "".join(f"{n},c0\n" for n in range(60_000)))
+    with pytest.raises(polyfuse.DataError, match="would give 600,060,000 scores"):
+        polyfuse.evaluate("m", "t")
 
 
 @pytest.mark.parametrize("settings", ["window=500,hop=2,rate=96000", "order=128,hop=2,deltas=true"])

@@ -59,18 +59,21 @@ def test_features_kept_on_disk_give_the_same_results_and_leave_no_file(voices, m
     assert sorted(path.name for path in Path().iterdir()) == ["a.db", "b.db"]
 
 
-def test_tuning_on_some_of_the_clips_keeps_each_with_its_speaker(voices, monkeypatch):
+@pytest.mark.parametrize("seconds", [2, 60])
+def test_tuning_on_some_of_the_units_keeps_each_with_its_speaker(voices, monkeypatch, seconds):
+    Path("r.toml").write_text(f'pairs = ["distance:lpc"]\nclip-seconds = {seconds}')
+
     def decisions(store):
-        data = {"tune": voices / "tune", "store": store, "jobs": 1}
-        polyfuse.train(voices / "train", name="m", pairs=PAIRS[:1], **data)
+        data = {"tune": voices / "tune", "recipe": "r.toml", "store": store, "jobs": 1}
+        polyfuse.train(voices / "train", name="m", **data)
         sql = "select sample, start, truth, best, round(support, 4) from decisions where kind = "
         return set(map(tuple, polyfuse.query(sql + "'member'", store=store).rows))
 
     every = decisions("a.db")
     monkeypatch.setattr(lab, "_MOST_CLIP_SCORES", 0)
-    monkeypatch.setattr(lab, "_LEAST_UNITS", 13)
+    monkeypatch.setattr(lab, "_LEAST_UNITS", 9)
     some = decisions("b.db")
-    assert len(some) == 13
+    assert len(some) == 9
     assert some < every
 
 

@@ -8,6 +8,7 @@ from scipy.stats import norm
 from polyfuse.core import Frames
 from polyfuse.core.members import Member
 from polyfuse.core.parts import find_pair
+from polyfuse.plugins.classifiers.gmm_ubm import _inverse
 from tests.helpers import REGISTRY, build, training_data
 
 RNG = np.random.default_rng(0)
@@ -18,6 +19,12 @@ BACKGROUND, SAMPLES = training_data(VOICES[3:]), Frames.stack([voice[:50] for vo
 def trained(classifier, voices):
     data = replace(training_data(voices), background=BACKGROUND)
     return Member.train(find_pair(REGISTRY, f"{classifier}:lpc"), data)
+
+
+def test_the_contrast_among_many_classes_inverts_their_cosines():
+    units = np.random.default_rng(1).normal(1, 1, size=(301, 40)) / 9
+    matrix = units @ units.T + 0.5 * np.eye(len(units))
+    np.testing.assert_allclose(_inverse(matrix), np.linalg.inv(matrix), atol=1e-10)
 
 
 @pytest.mark.parametrize(
