@@ -116,5 +116,5 @@ def write_tables(work, size):
         np.savetxt(work / f"tables/{name}.csv", np.c_[ids, rows], header=header, **form)
         scores = np.c_[trials % 1000, trials, rng.normal(2 * (trials % 7 == 0))]
         np.savetxt(work / f"{name}.txt", scores, fmt="s%d u%d %.4f")
-    lines = (f"s{n % 1000} u{n} {'non' * (n % 7 > 0)}target\n" for n in trials)
+    lines = (f"s{n % 1000} u{n} {'non' * (n % 7 > 0)}target\n" for n in range(len(trials)))
     (work / "key.txt").write_text("".join(lines))
