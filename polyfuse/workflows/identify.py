@@ -103,7 +103,8 @@ def identify(
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
     identifier = _Identifier(model, threshold, top, explain)
     if takes_rows(model.features):
-        return [each for batch in scored_rows(model, places) for each in identifier.decide(*batch)]
+        batches = scored_rows(model, places, workers)
+        return [each for batch in batches for each in identifier.decide(*batch)]
     any_file = all(feature.component.input == "path" for feature in model.features)
     samples = listed_samples(places, any_file=any_file, channel=channel)
     done = map_batches(workers, identifier.files, in_batches(samples, MOST_TASKS), "Identifying")

@@ -18,6 +18,7 @@ from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.workflows.bank import Clips
 from polyfuse.workflows.extraction import checked_frames
+from polyfuse.workflows.workers import Workers
 
 log = logging.getLogger(__name__)
 
@@ -70,11 +71,15 @@ def open_tables(model: Model, folder: Path) -> TableFolder:
     return table
 
 
-def scored_rows(model: Model, folders: Iterable[Path]) -> Iterator[tuple[list[Sample], Scoring]]:
+def scored_rows(
+    model: Model, folders: Iterable[Path], workers: Workers
+) -> Iterator[tuple[list[Sample], Scoring]]:
     """Yield the rows of some folders of tables, a batch at a time, with the members' scores."""
     for folder in folders:
         samples = open_tables(model, folder).unlabelled()
         step = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(model.classes))
-        for start in range(0, len(samples), step):
-            batch = samples[start : start + step]
-            yield batch, model.score({f.name: row_frames(batch, f) for f in model.features})
+        batches = [samples[start : start + step] for start in range(0, len(samples), step)]
+        tasks = (({f.name: row_frames(batch, f) for f in model.features},) for batch in batches)
+        here = len(samples) <= _ROWS_AT_ONCE
+        done = workers.map(model.score, tasks, "Scoring", count=len(batches), here=here)
+        yield from zip(batches, done, strict=True)

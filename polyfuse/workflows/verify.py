@@ -90,7 +90,8 @@ def verify(
     model, verifier = stored.model, stored.model.verifier
     percent = rate or model.recipe.false_accept or CLAIM_RATE
     if speaker and takes_rows(model.features):
-        return _reported(_rows(stored, speaker, existing_paths(paths or ()), percent), scores)
+        folders = existing_paths(paths or ())
+        return _reported(_rows(stored, speaker, folders, percent, workers), scores)
     if trials is not None:
         require_files(model)
         model, verifier, claims = _listed_claims(stored, Path(trials), root, channel, workers)
@@ -99,23 +100,18 @@ def verify(
     if scores is not None:
         require_spare_file(scores, {claim.sample.path for claim in claims})
     scorer = _Scorer(model, verifier, len(stored.model.classes))
-    found = _decided(
-        scorer,
-        claims,
-        verifier.claim_threshold(percent),
-        workers,
-    )
+    found = _decided(scorer, claims, verifier.claim_threshold(percent), workers)
     return _reported(found, scores)
 
 
 def _rows(
-    stored: StoredModel, label: str, folders: list[Path], percent: float
+    stored: StoredModel, label: str, folders: list[Path], percent: float, workers: Workers
 ) -> list[Verification]:
     model, claimed = stored.model, _classes(stored, [label])[label]
     threshold = model.verifier.claim_threshold(percent)
     return [
         _answer(_Claim(Verification(label, row.name), row, claimed), {claimed: llr}, threshold)
-        for rows, scoring in scored_rows(model, folders)
+        for rows, scoring in scored_rows(model, folders, workers)
         for row, llr in zip(rows, model.llrs(scoring)[:, claimed].tolist(), strict=True)
     ]
 

@@ -1,16 +1,20 @@
 """A support vector machine with an RBF kernel, for rows."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
 
 from polyfuse.core import Floats, Ints, between, log_sum_exp
+from polyfuse.plugins.classifiers.kernel_machines import anchored, kernel, lifted
 from polyfuse.plugins.classifiers.rows import RowClassifier
-from polyfuse.plugins.neighbours import blocks, squared_distances
+from polyfuse.plugins.neighbours import blocks
 
 # Up to this many rows the whole kernel is one matrix product, far quicker than libsvm's loops.
 _WHOLE_KERNEL = 4000
+# A row this many deviations out is near no vector, and its square still fits in float32.
+_FAR = 1e6
 
 
 @dataclass(kw_only=True)
@@ -37,16 +41,17 @@ class Svm(RowClassifier):
         self.gamma_ = self.gamma / max(float(values.var(axis=0).sum()), 1)
         if len(values) <= _WHOLE_KERNEL:
             solver = SVC(C=self.cost, kernel="precomputed")
-            solver.fit(self._kernel(values, values), labels)
+            solver.fit(kernel(anchored(values), lifted(values, self.gamma_)), labels)
         else:
             solver = SVC(C=self.cost, gamma=self.gamma_).fit(values, labels)
+        vars(self).pop("_by_class", None)
         # scikit-learn turns the signs round when there are two classes.
         sign = -1 if len(solver.classes_) == 2 else 1
         self.vectors_, self.ends_ = values[solver.support_], solver.n_support_.cumsum()
         self.duals_, self.biases_ = sign * solver.dual_coef_.T, sign * solver.intercept_
 
     def logits(self, values: Floats) -> Floats:
-        width = max(len(self.ends_) ** 2, len(self.vectors_))
+        width = max(len(self.ends_) ** 2, int(np.diff(self.ends_, prepend=0).max()))
         # A class's margin against itself is zero, which supplies the 1 of the sum.
         odds = (-self.slope * self.margins(values[block]) for block in blocks(len(values), width))
         return -np.concatenate([log_sum_exp(against) for against in odds])
@@ -54,15 +59,17 @@ class Svm(RowClassifier):
     def margins(self, values: Floats) -> Floats:
         """Return rows x classes x classes: how far the row is on the first class's side."""
         classes = np.arange(len(self.ends_))
-        kernels = np.split(self._kernel(values, self.vectors_), self.ends_[:-1], axis=1)
+        lifts = lifted(values.clip(-_FAR, _FAR), self.gamma_)
         sums = np.zeros((len(values), len(classes), len(classes)))
-        for own, duals in enumerate(np.split(self.duals_, self.ends_[:-1])):
-            sums[:, own, classes != own] = kernels[own] @ duals
+        for own, (anchors, duals) in enumerate(self._by_class):
+            sums[:, own, classes != own] = (duals @ kernel(anchors, lifts)).T
         first, second = np.triu_indices(len(classes), 1)
         sums[:, first, second] += self.biases_
         return np.asarray((sums + sums.swapaxes(1, 2)) * np.sign(classes - classes[:, None]))
 
-    def _kernel(self, rows: Floats, others: Floats) -> Floats:
-        exponents = squared_distances(rows, others)
-        exponents *= -self.gamma_
-        return np.asarray(np.exp(exponents, out=exponents))
+    @cached_property
+    def _by_class(self) -> list[tuple[Floats, Floats]]:
+        """Each class's support vectors, and their weights against every other class."""
+        anchors = np.split(anchored(self.vectors_), self.ends_[:-1])
+        duals = np.split(self.duals_.T.astype(np.float32), self.ends_[:-1], axis=1)
+        return list(zip(anchors, duals, strict=True))
