@@ -42,6 +42,7 @@ def main() -> None:
     log = logging.getLogger("polyfuse")
     log.addHandler(_PlainHandler())
     log.setLevel(logging.INFO)
+    logging.getLogger("distributed.client").disabled = True  # We report what goes wrong in Dask.
     interrupted = interrupts.watch()
     try:
         try:

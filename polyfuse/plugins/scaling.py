@@ -4,6 +4,9 @@ import numpy as np
 
 from polyfuse.core import Floats
 
+#: A value this many deviations out is near nothing, and its square still fits in float32.
+FAR = 1e6
+
 
 def centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
     """Return each column's mean and standard deviation; a constant column gets a scale of one."""

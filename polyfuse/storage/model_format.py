@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from polyfuse.core.components import Component
-from polyfuse.core.errors import PluginError
+from polyfuse.core.errors import DataError, PluginError
 from polyfuse.core.fusion import Fusion
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
@@ -19,6 +19,18 @@ from polyfuse.storage import shapes
 from polyfuse.storage.state import pack, unpack
 
 FORMAT = 1
+
+
+def require_restorable(model: Model) -> None:
+    """Refuse to store what would be taken for damage when it is read."""
+    for verifier in filter(None, (model.verifier, model.spot_verifier)):
+        try:
+            found = msgspec.convert(asdict(verifier), shapes.VerifierShape)
+            found.restored(len(model.members), len(model.classes))
+        except ValueError as error:
+            raise DataError(
+                f"The members' scores are too extreme to calibrate ({error}). Rescale the features."
+            ) from None
 
 
 def describe_model(model: Model) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from polyfuse.storage import schema
 from polyfuse.storage.chunks import TooLargeError, read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
 from polyfuse.storage.formats import FIRST_REVISION
-from polyfuse.storage.model_format import FORMAT, describe_model, restore_model
+from polyfuse.storage.model_format import FORMAT, describe_model, require_restorable, restore_model
 from polyfuse.storage.names import ModelRef, find_model, name_digest
 from polyfuse.storage.provenance import safe_command
 from polyfuse.storage.rows import read_rows
@@ -59,6 +59,7 @@ def save_model(
 
     A model that builds on the `newest` version is refused if that has changed meanwhile.
     """
+    require_restorable(model)
     data = packed(describe_model(model))
     with store.writing() as connection:
         if newest is not None and not _is_current(connection, newest):

@@ -2,10 +2,12 @@
 
 import weakref
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from tempfile import SpooledTemporaryFile
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 
@@ -84,7 +86,7 @@ class FeatureBank:
         self._kept: dict[Sample, _Kept | NarrowError] = {}
         self._places: dict[str, Ints] = {}
         self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder))  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
 
     def bands(self, samples: Sequence[Sample]) -> list[Band | None]:
         """Return the frequencies that most of each sample's speech has, if it has any."""
@@ -127,12 +129,10 @@ class FeatureBank:
             yield kept
 
     def _extracted(self, samples: Sequence[Sample]) -> list[_Kept | NarrowError]:
-        missing, whole = [s for s in samples if s not in self._kept], self.extraction.whole
+        missing = [sample for sample in samples if sample not in self._kept]
+        whole = partial(_readable, self.extraction)
         for sample, found in over_files(self.workers, whole, missing, "Extracting features"):
-            if isinstance(found, NarrowError):  # Not a fault until the band is settled.
-                self._kept[sample] = found
-            else:
-                self._kept[sample] = self._keep(or_raised(found))
+            self._kept[sample] = found if isinstance(found, NarrowError) else self._keep(found)
         return [self._kept[sample] for sample in samples]
 
     def _keep(self, clips: list[Extracted]) -> _Kept:
@@ -148,6 +148,7 @@ class FeatureBank:
         try:
             offset = self._file.seek(0, 2)
             self._file.write(values.tobytes() + times.astype(np.float64).tobytes())
+            self._file.flush()
         except OSError as error:
             raise StoreError(
                 f"Cannot hold the features in {self._folder}, beside the store: {error.strerror}. "
@@ -160,3 +161,16 @@ class FeatureBank:
         for offset, count, end in zip(offsets.tolist(), counts.tolist(), ends, strict=True):
             self._file.seek(offset)
             self._file.readinto(rows[end - count : end].data)
+
+
+def _readable(
+    extraction: Extraction, samples: Sequence[Sample]
+) -> list[list[Extracted] | NarrowError]:
+    """Being narrow is no fault until the band is settled."""
+    found = extraction.whole(samples)
+    return [each if isinstance(each, NarrowError) else or_raised(each) for each in found]
+
+
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # Closing tries again a write that has already been reported.
+        file.close()

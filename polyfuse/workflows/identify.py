@@ -24,7 +24,7 @@ from polyfuse.storage.models import load_model
 from polyfuse.workflows.batches import MOST_TASKS, in_batches, map_batches
 from polyfuse.workflows.listening import Heard, listen
 from polyfuse.workflows.rows import scored_rows
-from polyfuse.workflows.workers import Workers
+from polyfuse.workflows.workers import Workers, alone
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def identify(
     identifier = _Identifier(model, threshold, top, explain)
     if takes_rows(model.features):
         batches = scored_rows(model, places, workers)
-        return [each for batch in batches for each in identifier.decide(*batch)]
+        return [each for batch in batches for each in alone(identifier.decide, *batch)]
     any_file = all(feature.component.input == "path" for feature in model.features)
     samples = listed_samples(places, any_file=any_file, channel=channel)
     done = map_batches(workers, identifier.files, in_batches(samples, MOST_TASKS), "Identifying")

@@ -16,12 +16,12 @@ from polyfuse.core.members import Member
 from polyfuse.core.model import Model
 from polyfuse.core.parts import Part, features_of
 from polyfuse.core.scoring import Scoring, join_rows
-from polyfuse.datasets.samples import Dataset
+from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.storage.state import pack
 from polyfuse.workflows.bank import Clips
 from polyfuse.workflows.batches import MOST_TASKS, over_files
 from polyfuse.workflows.lab import Lab, Unsaved
-from polyfuse.workflows.listening import listen
+from polyfuse.workflows.listening import Heard, listen
 from polyfuse.workflows.units import Units
 
 # A member travels with each of its tasks, so more classes than this get longer tasks.
@@ -51,8 +51,8 @@ def score_as_decoded(lab: Lab, model: Model, dataset: Dataset) -> None:
     keys = [_key(member, clips_key) for member in model.members]
     if len(lab.found([clips_key, *keys])) == len({clips_key, *keys}):
         return
-    done = over_files(lab.workers, partial(listen, model), dataset.samples, "Scoring", MOST_TASKS)
-    heard = {sample: or_raised(found) for sample, found in done}
+    task = partial(_heard, model)
+    heard = dict(over_files(lab.workers, task, dataset.samples, "Scoring", MOST_TASKS))
     clips = Clips.of([heard[sample].clips for sample in dataset.samples])
     scoring = Scoring.join([heard[sample].scoring for sample in dataset.samples])
     lab.unsaved.append(Unsaved("clips", dataset.classes, clips_key, vars(clips)))
@@ -61,6 +61,10 @@ def score_as_decoded(lab: Lab, model: Model, dataset: Dataset) -> None:
     for feature in (each for each in model.features if each.name in scoring.summaries):
         key, means = key_of(feature.key, clips_key), scoring.summaries[feature.name]
         lab.unsaved.append(Unsaved("summaries", dataset.classes, key, means))
+
+
+def _heard(model: Model, samples: Sequence[Sample]) -> list[Heard]:
+    return [or_raised(found) for found in listen(model, samples)]
 
 
 def _require_room(members: Sequence[Member], samples: int, dataset: Dataset) -> None:

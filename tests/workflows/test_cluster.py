@@ -26,6 +26,8 @@ from polyfuse.plugins.classifiers.distance import Distance
 
 class Witness(Distance):
     def fit(self, data):
+        if self.covariance == "pooled":
+            raise RuntimeError("no pickle holds this", open(__file__))
         folder = Path(__file__).parent
         (folder / f"fitted-{os.getpid()}").touch()
         while (folder / "hold").exists():
@@ -135,6 +137,12 @@ def test_a_worker_that_lacks_a_plugin_or_has_another_version_says_so(cluster, vo
     assert "witness differs from the coordinator's" in said
 
 
+def test_a_plugin_that_fails_on_a_worker_is_named(cluster, voices):
+    command = *training(voices, "witness(covariance=pooled):lpc"), "--scheduler", cluster.address
+    [said] = cli(*command, plugins=cluster.site, status=1).stderr.splitlines()
+    assert "of witness failed: RuntimeError" in said
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
 def test_a_worker_that_lacks_the_data_or_has_other_data_says_so(cluster, own_voices):
     data = Path("/proc/self/cwd/voices/train")  # Another folder for each process.
@@ -174,5 +182,6 @@ def test_losing_the_scheduler_is_reported_and_the_command_resumes(cluster, voice
     cluster.client.close()
     cluster.processes[0].kill()
     hold.unlink()
-    assert run.communicate(timeout=60)[1].splitlines()[-1].startswith("Error: Lost the scheduler")
+    [said] = run.communicate(timeout=60)[1].splitlines()
+    assert said.startswith("Error: Lost the scheduler")
     cli(*command, plugins=cluster.site)

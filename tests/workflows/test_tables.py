@@ -252,3 +252,24 @@ def test_extractors_may_take_any_file_or_a_row(tmp_path):
         cli_json("train", "train", "--name", "r", "--pair", "lda:sums", plugins=site)[0]["accuracy"]
         > 95
     )
+
+
+def write_two_clusters(change):
+    labels = np.arange(240) % 2
+    Path("t").mkdir()
+    Path("t/labels.csv").write_text("id,label\n" + "".join(f"{n},c{n % 2}\n" for n in range(240)))
+    np.save("t/x.npy", change(np.random.default_rng(0).normal(4 * labels[:, None], size=(240, 3))))
+
+
+@pytest.mark.parametrize("classifier", ["gmm(components=2)", "vq(codewords=2)", "svm"])
+def test_one_wild_cell_does_not_stop_training(classifier):
+    write_two_clusters(lambda rows: rows + 1e20 * np.eye(240, 3, k=2))
+    trained = polyfuse.train("t", name="m", pairs=[f"{classifier}:x"], combiner="mean")
+    assert trained.results[-1].accuracy > 95
+
+
+def test_a_model_that_could_not_be_read_back_is_not_stored():
+    write_two_clusters(lambda rows: rows * 1e-31)
+    with pytest.raises(polyfuse.DataError, match="Rescale the features"):
+        polyfuse.train("t", name="m", pairs=["vq(codewords=2):x"], combiner="mean")
+    assert polyfuse.list_models() == []

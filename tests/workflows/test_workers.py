@@ -41,6 +41,17 @@ def test_tasks_come_back_in_order_from_two_processes_with_one_thread_each(tmp_pa
 
 
 @needs_two_cores
+def test_jobs_that_overlap_or_are_abandoned_harm_neither_each_other_nor_the_caller():
+    with threadpool_limits(2):
+        tasks = [(n,) for n in range(8)]
+        first, second = (iter(Workers(2).map(whereabouts, tasks, "")) for _ in range(2))
+        assert next(first)[0] == next(second)[0] == 0
+        first.close()
+        assert [each[0] for each in second] == list(range(1, 8))
+        assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {2}
+
+
+@needs_two_cores
 def test_a_worker_that_dies_is_reported_and_the_next_run_works():
     with pytest.raises(polyfuse.PolyfuseError, match="A worker process died"):
         list(Workers(2).map(die_if_not, [(os.getpid(),)] * 2, ""))

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from polyfuse.core import Floats, FrameClassifier, TrainingData, between, log_sum_exp
 from polyfuse.plugins.classifiers.mixtures import Mixture, improve_mixture, powers, start_mixture
-from polyfuse.plugins.scaling import centre_and_scale
+from polyfuse.plugins.scaling import FAR, centre_and_scale
 
 
 @dataclass(kw_only=True)
@@ -52,4 +52,4 @@ class GaussianMixtures(FrameClassifier):
 
     def _standardised(self, values: Floats) -> Floats:
         scaled: Floats = (values - self.centre_) / self.scale_
-        return scaled
+        return scaled.clip(-FAR, FAR)

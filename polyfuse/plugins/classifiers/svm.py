@@ -10,11 +10,10 @@ from polyfuse.core import Floats, Ints, between, log_sum_exp
 from polyfuse.plugins.classifiers.kernel_machines import anchored, kernel, lifted
 from polyfuse.plugins.classifiers.rows import RowClassifier
 from polyfuse.plugins.neighbours import blocks
+from polyfuse.plugins.scaling import FAR
 
 # Up to this many rows the whole kernel is one matrix product, far quicker than libsvm's loops.
 _WHOLE_KERNEL = 4000
-# A row this many deviations out is near no vector, and its square still fits in float32.
-_FAR = 1e6
 
 
 @dataclass(kw_only=True)
@@ -59,7 +58,7 @@ class Svm(RowClassifier):
     def margins(self, values: Floats) -> Floats:
         """Return rows x classes x classes: how far the row is on the first class's side."""
         classes = np.arange(len(self.ends_))
-        lifts = lifted(values.clip(-_FAR, _FAR), self.gamma_)
+        lifts = lifted(values.clip(-FAR, FAR), self.gamma_)
         sums = np.zeros((len(values), len(classes), len(classes)))
         for own, (anchors, duals) in enumerate(self._by_class):
             sums[:, own, classes != own] = (duals @ kernel(anchors, lifts)).T

@@ -12,6 +12,7 @@ from polyfuse.plugins.classifiers.mahalanobis import (
     class_whiteners,
     inverse_distance_shares,
 )
+from polyfuse.plugins.scaling import FAR
 
 
 @dataclass(kw_only=True)
@@ -39,6 +40,7 @@ class VectorQuantiser(FrameClassifier):
 
     def score_frames(self, values: Floats) -> Floats:
         whitened = self.whiteners_.swapaxes(1, 2) @ (values - self.centre_).T
+        whitened.clip(-FAR, FAR, out=whitened)
         closeness = (2 * self.codebooks_) @ whitened
         closeness -= np.vecdot(self.codebooks_, self.codebooks_)[:, :, None]
         scores: Floats = closeness.max(axis=1) - np.einsum("cdf,cdf->cf", whitened, whitened)

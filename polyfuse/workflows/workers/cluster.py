@@ -6,7 +6,7 @@ import logging
 import pickle
 import warnings
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, Future
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,7 +17,7 @@ from polyfuse.core.components import Component
 from polyfuse.core.errors import PluginError, PolyfuseError, UsageError
 from polyfuse.core.keys import package_key, packages_of
 from polyfuse.core.registry import describe
-from polyfuse.workflows.workers.lanes import Lane, Task, one_blas_thread
+from polyfuse.workflows.workers.lanes import Lane, Task, limited
 
 try:
     import distributed
@@ -39,17 +39,22 @@ def threads(address: str) -> int:
 @contextmanager
 def lanes(function: Callable[..., Any], address: str) -> Iterator[list[Lane]]:
     with _connected(address) as client:
-        executor = client.get_executor(pure=False)
+        # Dask's own executor waits for ever if the scheduler dies while a result is on its way.
+        count = _DEPTH * _threads(client)
+        waiters = ThreadPoolExecutor(count)
 
         def there(task: Task) -> Future[Any]:
             # Only bytes travel: the scheduler needs no polyfuse, and holds all that it takes to
             # run a task again if its worker dies.
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "Sending large graph")
-                future: Future[Any] = executor.submit(pickle.loads, _Call.packed(function, task))
-            return future
+                sent = client.submit(pickle.loads, _Call.packed(function, task), pure=False)
+            return waiters.submit(sent.result)
 
-        yield [there for _ in range(_DEPTH * _threads(client))]
+        try:
+            yield [there for _ in range(count)]
+        finally:
+            waiters.shutdown(wait=False)
 
 
 @contextmanager
@@ -69,7 +74,7 @@ def _connected(address: str) -> Iterator[Any]:
             raise PolyfuseError(
                 f"One task killed several workers of {address}. Give them more memory."
             ) from None
-        except (CancelledError, distributed.client.ClosedClientError):
+        except (CancelledError, OSError, distributed.client.ClosedClientError):
             raise PolyfuseError(
                 f"Lost the scheduler at {address}. The same command carries on from here."
             ) from None
@@ -116,10 +121,12 @@ def _run(code: dict[str, str], task: bytes) -> Any:
         for package, key in code.items():
             _require_same(package, key)
         function, arguments = pickle.loads(task)
-        one_blas_thread()  # Never undone, as the worker's other threads may be in a task.
+        limited("blas")  # Never undone, as the worker's other threads may be in a task.
+        limited("openmp")
         return function(*arguments)
     except PolyfuseError as error:
-        raise type(error)(f"On the worker {distributed.get_worker().address}: {error}") from None
+        placed = type(error)(f"On the worker {distributed.get_worker().address}: {error}")
+    raise placed  # Out here it has no cause attached, which Dask might fail to pickle.
 
 
 def _require_same(package: str, key: str) -> None:

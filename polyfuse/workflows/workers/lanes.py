@@ -1,8 +1,10 @@
 """What every place that runs tasks has in common."""
 
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import Any, TypeAlias, TypeVar
 
@@ -15,14 +17,38 @@ Task: TypeAlias = tuple[Any, ...]
 Lane: TypeAlias = Callable[[Task], Future[Any]]
 
 
-def one_blas_thread() -> Any:
-    """Limit every thread pool, for good or for the length of a `with` block."""
-    return _controller(len(sys.modules)).limit(limits=1)
+class _SharedLimit:
+    """BLAS has one limit for a whole process, so the last job to end restores it."""
+
+    def __init__(self) -> None:
+        self._lock, self._holders, self._undo = threading.RLock(), 0, ExitStack()
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            self._undo.enter_context(limited("blas"))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undo.close()
+
+
+#: For the caller's own thread: threadpoolctl heeds only the first thread that sets this limit.
+one_blas_thread = _SharedLimit()
+
+
+def limited(kind: str) -> Any:
+    """Give the `blas` or `openmp` pools one thread, for good or for a `with` block."""
+    return _controller(len(sys.modules)).select(user_api=kind).limit(limits=1)
 
 
 def alone(function: Callable[..., T], *arguments: Any) -> T:
-    """Run a task here, on one BLAS thread."""
-    with one_blas_thread():
+    """Run a task here, on one thread."""
+    with one_blas_thread(), limited("openmp"):
         return function(*arguments)
 
 

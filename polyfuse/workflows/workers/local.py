@@ -23,12 +23,14 @@ import loky
 
 from polyfuse.core.errors import PolyfuseError
 from polyfuse.core.threads import ONE_THREAD
-from polyfuse.workflows.workers.lanes import Lane, Task, alone, one_blas_thread
+from polyfuse.workflows.workers.lanes import Lane, Task, limited, one_blas_thread
 
 _IDLE_SECONDS = 300
 # loky would take the data of a large task for a leak, and restart the worker.
 _ENVIRONMENT = {**ONE_THREAD, "LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
+# Processes that are ready for the next job, by their number.
+_idle: dict[int, Any] = {}
 # In a worker, the last function that it was sent. A model's members keep what they work out.
 _received: dict[uuid.UUID, Callable[..., Any]] = {}
 
@@ -39,17 +41,11 @@ def cores() -> int:
 
 @contextmanager
 def lanes(function: Callable[..., Any], count: int) -> Iterator[list[Lane]]:
-    thread, sent = ThreadPoolExecutor(1), (uuid.uuid4(), cloudpickle.dumps(function), Path.cwd())
-    processes = loky.get_reusable_executor(
-        count - 1,
-        timeout=_IDLE_SECONDS,
-        initializer=_start,
-        initargs=(os.getpid(),),
-        env=_ENVIRONMENT,
-    )
+    thread = ThreadPoolExecutor(1, initializer=limited, initargs=("openmp",))
+    sent = uuid.uuid4(), cloudpickle.dumps(function), Path.cwd()
 
     def here(task: Task) -> Future[Any]:
-        return thread.submit(alone, function, *_detached(task))
+        return thread.submit(function, *_detached(task))
 
     def there(task: Task) -> Future[Any]:
         with _deaf_children():
@@ -57,18 +53,28 @@ def lanes(function: Callable[..., Any], count: int) -> Iterator[list[Lane]]:
         return future
 
     try:
-        # BLAS has one limit for all threads, so it must hold between the tasks too.
-        with one_blas_thread():
+        with one_blas_thread(), _borrowed(count - 1) as processes:
             yield [here, *[there] * (count - 1)]
     except BrokenExecutor as error:
         raise PolyfuseError(
             "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
         ) from error
-    except BaseException:
-        processes.shutdown(kill_workers=True)
-        raise
     finally:
         thread.shutdown(wait=False)
+
+
+@contextmanager
+def _borrowed(count: int) -> Iterator[Any]:
+    """Lend processes to one caller at a time, so that stopping them harms nobody else."""
+    processes = _idle.pop(count, None) or loky.ProcessPoolExecutor(
+        count, timeout=_IDLE_SECONDS, initializer=_start, initargs=(os.getpid(),), env=_ENVIRONMENT
+    )
+    try:
+        yield processes
+    except BaseException:
+        processes.shutdown(wait=False, kill_workers=True)
+        raise
+    _idle[count] = processes
 
 
 def _detached(task: Task) -> Task:
