@@ -29,6 +29,7 @@ def whitener(covariances: Floats) -> Floats:
     A small ridge on the diagonal keeps W finite when C is singular.
     """
     variances = np.diagonal(covariances, axis1=-2, axis2=-1)
-    ridge = 1e-6 * variances + 1e-12 * variances.mean(axis=-1, keepdims=True) + 1e-20
+    if_constant = 1e-12 * variances.mean(axis=-1, keepdims=True) + 1e-20
+    ridge = np.where(variances > 0, 1e-6 * variances, if_constant)
     lower = np.linalg.cholesky(covariances + ridge[..., None] * np.eye(variances.shape[-1]))
     return np.linalg.inv(lower).swapaxes(-1, -2)

@@ -258,7 +258,9 @@ def write_two_clusters(change):
     labels = np.arange(240) % 2
     Path("t").mkdir()
     Path("t/labels.csv").write_text("id,label\n" + "".join(f"{n},c{n % 2}\n" for n in range(240)))
-    np.save("t/x.npy", change(np.random.default_rng(0).normal(4 * labels[:, None], size=(240, 3))))
+    rows = change(np.random.default_rng(0).normal(4 * labels[:, None], size=(240, 3)))
+    header = ",".join(["id", *(f"c{column}" for column in range(rows.shape[1]))])
+    np.savetxt("t/x.csv", np.c_[range(240), rows], "%g", ",", header=header, comments="")
 
 
 @pytest.mark.parametrize("classifier", ["gmm(components=2)", "vq(codewords=2)", "svm"])
@@ -268,8 +270,14 @@ def test_one_wild_cell_does_not_stop_training(classifier):
     assert trained.results[-1].accuracy > 95
 
 
+def test_distances_do_not_depend_on_the_units_of_a_column():
+    write_two_clusters(lambda rows: np.c_[1e-30 * rows, 1e9 * (np.arange(240) % 7)])
+    trained = polyfuse.train("t", name="m", pairs=["vq(codewords=2):x"], combiner="mean")
+    assert trained.results[-1].accuracy > 95
+
+
 def test_a_model_that_could_not_be_read_back_is_not_stored():
-    write_two_clusters(lambda rows: rows * 1e-31)
+    write_two_clusters(lambda rows: 1e-42 * np.c_[-rows[:, 0], rows[:, 1]])
     with pytest.raises(polyfuse.DataError, match="Rescale the features"):
-        polyfuse.train("t", name="m", pairs=["vq(codewords=2):x"], combiner="mean")
+        polyfuse.train("t", name="m", pairs=["scores(kind=logit):x"], combiner="mean")
     assert polyfuse.list_models() == []
