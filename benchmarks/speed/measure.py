@@ -88,7 +88,8 @@ def _run(words):
     child = psutil.Popen(words, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
     def watch():
-        while not done.wait(0.05):
+        # Looking takes processor time from what is measured, so long runs are looked at less.
+        while not done.wait(min(0.02 + (time.perf_counter() - start) / 10, 0.25)):
             with suppress(psutil.Error):
                 family = [child, *child.children(recursive=True)]
                 peak.append(sum(each.memory_info().rss for each in family))

@@ -18,14 +18,16 @@ def run(inputs):
 
 
 def study(inputs):
-    speech, store = inputs.speech, inputs.store()
-    words = "compare", speech / "train", "--tune", speech / "tune", "--test", speech / "test"
-    words += "--recipe", "chen1997", "--store", store
-    first = command(*words, "--combiner", "mean")
-    theirs = process(sys.executable, "-m", "benchmarks.peers.sixteen_pairs", speech)
+    def compare(combiner, store):
+        words = "compare", speech / "train", "--tune", speech / "tune", "--test", speech / "test"
+        return command(*words, "--recipe", "chen1997", "--combiner", combiner, "--store", store)
+
+    speech, stores = inputs.speech, [inputs.store() for _ in range(2)]
+    first = min((compare("mean", store) for store in stores), key=lambda cost: cost.seconds)
+    theirs = process(sys.executable, "-m", "benchmarks.peers.sixteen_pairs", speech, repeat=2)
     versus("The 16 pairs, from an empty store", first, "librosa and scikit-learn", theirs)
     for combiner in ("vote", "bayes"):
-        again = command(*words, "--combiner", combiner)
+        again = compare(combiner, stores[0])
         versus(f"The same again with `{combiner}`", again, "The first run", first)
 
 

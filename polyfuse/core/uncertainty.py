@@ -98,6 +98,10 @@ def _deviation(left_out: Floats) -> Floats:
 @cache
 def _critical(groups: int) -> float:
     """Return Student's t for 95%. One group says nothing of how groups vary."""
-    from scipy.special import stdtrit  # Slow to import, and scoring never needs it.
-
-    return float(stdtrit(groups - 1, 0.975)) if groups > 1 else 1e9
+    if groups < 2:
+        return 1e9
+    # Importing scipy for this would be a tenth of a short run. With t = sqrt(freedom) tan(angle),
+    # the density of the angle is a power of its cosine.
+    angles = np.linspace(0, np.pi / 2, 20_001)
+    areas = np.append(0, np.cumsum(np.cos((angles[1:] + angles[:-1]) / 2) ** (groups - 2)))
+    return float(np.sqrt(groups - 1) * np.tan(np.interp(0.95 * areas[-1], areas, angles)))

@@ -7,9 +7,10 @@ from typing import Any
 from sqlalchemy import select
 
 from polyfuse.storage import schema
-from polyfuse.storage.chunks import TooLargeError, read_chunks, require_within_limit, write_chunks
+from polyfuse.storage.chunks import read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
 from polyfuse.storage.state import pack, unpack
+from polyfuse.storage.values import TooLargeError
 
 
 class Cache:

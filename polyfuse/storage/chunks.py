@@ -4,14 +4,12 @@ import io
 
 from sqlalchemy import Connection, Table, func, select
 
+from polyfuse.storage.values import TooLargeError
+
 #: The most that a model, or one piece of reusable work, may hold.
 MOST_BYTES = 2 * 10**9
 
 _CHUNK = 2**22
-
-
-class TooLargeError(ValueError):
-    """Bytes are past the limit."""
 
 
 def require_within_limit(size: int) -> None:

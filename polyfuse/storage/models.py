@@ -14,7 +14,7 @@ from polyfuse.core.parts import correspondency_name
 from polyfuse.core.registry import Registry
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.storage import schema
-from polyfuse.storage.chunks import TooLargeError, read_chunks, require_within_limit, write_chunks
+from polyfuse.storage.chunks import read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
 from polyfuse.storage.formats import FIRST_REVISION
 from polyfuse.storage.model_format import FORMAT, describe_model, require_restorable, restore_model
@@ -24,7 +24,7 @@ from polyfuse.storage.rows import read_rows
 from polyfuse.storage.runs import Run, Split, now, write_run
 from polyfuse.storage.shapes import MOST_MEMBERS
 from polyfuse.storage.state import pack, unpack
-from polyfuse.storage.values import typed
+from polyfuse.storage.values import TooLargeError, typed
 
 _SAMPLE_COLUMNS = ("label", "session", "start", "end", "channel", "digest")
 _USES = {"classes": "names speakers or classes", "scores": "fuses score files"}

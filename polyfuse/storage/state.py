@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from polyfuse.storage.chunks import TooLargeError
-from polyfuse.storage.values import require_plain
+from polyfuse.storage.values import TooLargeError, require_plain
 
 _ARRAY = "$array"
 _NUMERIC_KINDS = "biuf"

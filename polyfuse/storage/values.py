@@ -8,6 +8,10 @@ T = TypeVar("T")
 _MOST_DEPTH = 32
 
 
+class TooLargeError(ValueError):
+    """Bytes are past the limit."""
+
+
 class BadRowError(ValueError):
     """A row holds what polyfuse would never have written. `Store` reports it as damage."""
 

@@ -12,9 +12,10 @@ from polyfuse.core.members import Member, require_enough_frames
 from polyfuse.core.parts import Pair
 from polyfuse.datasets.copies import copies_at_speeds
 from polyfuse.datasets.samples import Dataset
-from polyfuse.storage.model_format import describe_fit, restore_fit
+from polyfuse.storage.model_format import restore_fit
 from polyfuse.workflows.corpus import Corpus
 from polyfuse.workflows.lab import Lab
+from polyfuse.workflows.tasks import fit_member
 
 # Past this many frames, copies for other processes would take gigabytes. Threads share one.
 _MOST_TO_COPY = 1_000_000
@@ -29,7 +30,7 @@ def train_members(lab: Lab, corpus: Corpus, parts: Sequence[Dataset]) -> list[li
     frames = max((lesson.checked_frames() for lesson in missing), default=0)
     tasks = ((lesson.pair, lesson.data()) for lesson in missing)
     here = lab.is_small(corpus.train) or frames > _MOST_TO_COPY
-    trained = lab.workers.map(_fit, tasks, "Training members", count=len(missing), here=here)
+    trained = lab.workers.map(fit_member, tasks, "Training members", count=len(missing), here=here)
     for lesson, state in zip(missing, trained, strict=True):
         fitted[lesson.key] = state
         lab.keep("member", lesson.dataset.classes, lesson.key, state)
@@ -87,7 +88,3 @@ def _others(corpus: Corpus, part: Dataset, speeds: Sequence[float]) -> dict[str,
         return {"background": corpus.background}
     copies = copies_at_speeds(corpus.train, speeds)
     return {"copies": copies.of_classes(set(part.classes))} if copies else {}
-
-
-def _fit(pair: Pair, data: TrainingData) -> object:
-    return describe_fit(pair.classifier, Member.train(pair, data).classifier)

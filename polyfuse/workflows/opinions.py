@@ -7,10 +7,9 @@ from itertools import islice
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError, or_raised
-from polyfuse.core.frames import Frames
 from polyfuse.core.keys import key_of
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
@@ -22,6 +21,7 @@ from polyfuse.workflows.bank import Clips
 from polyfuse.workflows.batches import MOST_TASKS, over_files
 from polyfuse.workflows.lab import Lab, Unsaved
 from polyfuse.workflows.listening import Heard, listen
+from polyfuse.workflows.tasks import score_batch
 from polyfuse.workflows.units import Units
 
 # A member travels with each of its tasks, so more classes than this get longer tasks.
@@ -86,14 +86,10 @@ def _scored(
     own = {key: batches[member.pair.feature.name] for key, member in members.items()}
     tasks = ((member, fetch()) for key, member in members.items() for fetch in own[key])
     count, here = sum(map(len, own.values())), lab.is_small(units.dataset)
-    done = iter(lab.workers.map(_score, tasks, "Scoring", count=count, here=here))
+    done = iter(lab.workers.map(score_batch, tasks, "Scoring", count=count, here=here))
     for key in members:
         yield key, list(map(np.concatenate, zip(*islice(done, len(own[key])), strict=True)))
     next(done, None)  # Lets the workers and the progress bar finish.
-
-
-def _score(member: Member, frames: Frames) -> tuple[Floats, Ints]:
-    return member.scores(frames), frames.counts
 
 
 def _summaries(lab: Lab, units: Units) -> dict[str, Floats]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from polyfuse.core.uncertainty import Groups
+from polyfuse.core.uncertainty import Groups, _critical
 from polyfuse.core.verification.detection import Costs, detect
 
 
@@ -84,3 +84,8 @@ def test_intervals_hold_the_true_equal_error_rate():
         _, low, high = found.estimate(tally, groups).percentages()
         held.append(low < expected < high)
     assert 0.9 < np.mean(held) < 0.995
+
+
+@pytest.mark.parametrize("groups", [2, 3, 5, 30, 1000])
+def test_students_t_is_scipys(groups):
+    assert _critical(groups) == pytest.approx(stats.t.ppf(0.975, groups - 1), rel=1e-6)

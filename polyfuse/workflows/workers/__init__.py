@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from polyfuse.core.errors import UsageError
 from polyfuse.core.threads import spare_cores
 from polyfuse.report.progress import track
-from polyfuse.workflows.workers.lanes import Lane, Task, alone
+from polyfuse.workflows.workers.lanes import QUEUE, Lane, Task, alone
 
 __all__ = ["Workers", "alone"]
 
@@ -46,7 +46,7 @@ class Workers:
         count = operator.length_hint(tasks) if count is None else count
         if not count or (self.scheduler is None and (here or count == 1 or self.cores() == 1)):
             return track(starmap(partial(self._here, function), tasks), description, count)
-        return track(_in_order(self._lanes(function), tasks), description, count)
+        return track(_in_order(self._lanes(function), tasks, count), description, count)
 
     def cores(self) -> int:
         """Return how many tasks can run at once."""
@@ -77,18 +77,29 @@ class Workers:
         return local.lanes(function, self.cores())
 
 
-def _in_order(lanes: AbstractContextManager[list[Lane]], tasks: Iterable[Task]) -> Iterator[Any]:
-    """Give each task to the next lane that is free."""
+def _in_order(
+    opened: AbstractContextManager[list[Lane]], tasks: Iterable[Task], count: int
+) -> Iterator[Any]:
+    """Give each task to the lane that has the least to do."""
     results: deque[Future[Any]] = deque()
-    busy: dict[Future[Any], Lane] = {}
-    with lanes as free:
-        for task in tasks:
-            if not free:
-                free += map(busy.pop, wait(busy, return_when=FIRST_COMPLETED).done)
-            lane = free.pop()
-            results.append(lane(task))
-            busy[results[-1]] = lane
+    with opened as lanes:
+        loads: list[set[Future[Any]]] = [set() for _ in lanes]
+        for number, task in enumerate(tasks):
+            # A task in waiting saves a lane from idling, but near the end it may hold all up.
+            at = _least_loaded(loads, QUEUE if count - number > QUEUE * len(lanes) else 1)
+            results.append(lanes[at](task))
+            loads[at].add(results[-1])
             while results and results[0].done():
                 yield results.popleft().result()
         while results:
             yield results.popleft().result()
+
+
+def _least_loaded(loads: list[set[Future[Any]]], room: int) -> int:
+    """Wait until some lane has fewer tasks than it has room for."""
+    while True:
+        loads[:] = [{future for future in load if not future.done()} for load in loads]
+        at = min(range(len(loads)), key=lambda lane: len(loads[lane]))
+        if len(loads[at]) < room:
+            return at
+        wait(set().union(*loads), return_when=FIRST_COMPLETED)

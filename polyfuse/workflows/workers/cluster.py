@@ -17,7 +17,7 @@ from polyfuse.core.components import Component
 from polyfuse.core.errors import PluginError, PolyfuseError, UsageError
 from polyfuse.core.keys import package_key, packages_of
 from polyfuse.core.registry import describe
-from polyfuse.workflows.workers.lanes import Lane, Task, limited
+from polyfuse.workflows.workers.lanes import QUEUE, Lane, Task, limited
 
 try:
     import distributed
@@ -27,8 +27,6 @@ except ImportError:
 log = logging.getLogger(__name__)
 
 _CONNECT_SECONDS = 10
-# Tasks under way for each thread, so that the next has arrived when one ends.
-_DEPTH = 2
 
 
 def threads(address: str) -> int:
@@ -40,8 +38,8 @@ def threads(address: str) -> int:
 def lanes(function: Callable[..., Any], address: str) -> Iterator[list[Lane]]:
     with _connected(address) as client:
         # Dask's own executor waits for ever if the scheduler dies while a result is on its way.
-        count = _DEPTH * _threads(client)
-        waiters = ThreadPoolExecutor(count)
+        count = _threads(client)
+        waiters = ThreadPoolExecutor(QUEUE * count)
 
         def there(task: Task) -> Future[Any]:
             # Only bytes travel: the scheduler needs no polyfuse, and holds all that it takes to

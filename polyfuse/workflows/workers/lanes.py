@@ -15,6 +15,12 @@ T = TypeVar("T")
 Task: TypeAlias = tuple[Any, ...]
 #: Starts one task.
 Lane: TypeAlias = Callable[[Task], Future[Any]]
+#: The most tasks that a lane has at once.
+QUEUE = 2
+
+# glibc gives each large array's pages back at once, and takes them anew for the next, until it has
+# freed a larger block (see M_MMAP_THRESHOLD in mallopt). This saves a tenth of a run's time.
+bytes(30 * 2**20)
 
 
 class _SharedLimit:

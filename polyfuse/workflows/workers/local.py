@@ -54,7 +54,7 @@ def lanes(function: Callable[..., Any], count: int) -> Iterator[list[Lane]]:
 
     try:
         with one_blas_thread(), _borrowed(count - 1) as processes:
-            yield [here, *[there] * (count - 1)]
+            yield [*[there] * (count - 1), here]
     except BrokenExecutor as error:
         raise PolyfuseError(
             "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
