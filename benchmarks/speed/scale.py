@@ -7,7 +7,7 @@ import numpy as np
 import soundfile
 import soxr
 
-from benchmarks.speed.measure import command, heading, row
+from benchmarks.speed.measure import command, heading, row, versus, versus_heading
 from benchmarks.speed.peers import five_seconds
 
 SPLITS = "train", "tune", "test"
@@ -37,6 +37,14 @@ def run(inputs):
         speakers = count * len(list((copies[0] / "train").iterdir()))
         row(f"{speakers:,}", f"{hours(copies[:count], SPLITS[:2]):.1f}", trained, named)
         shutil.rmtree(store.parent)
+
+    versus_heading()
+    data = manifest(copies[:5], SPLITS[:2], rename=True)
+    two, one = (
+        command("train", data, "--name", "m", "--store", inputs.store(), "--jobs", jobs)
+        for jobs in (2, 1)
+    )
+    versus("`train --jobs 2`, five copies as other speakers", two, "`--jobs 1`", one)
 
 
 def perturbed(speech, work):
