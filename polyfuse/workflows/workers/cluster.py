@@ -22,7 +22,9 @@ from polyfuse.workflows.workers.lanes import QUEUE, Lane, Task, limited
 try:
     import distributed
 except ImportError:
-    raise UsageError("--scheduler needs Dask. Run: pip install 'polyfuse[cluster]'") from None
+    raise UsageError(
+        "--scheduler needs the extra `cluster`: pip install '.[cluster]' in a clone."
+    ) from None
 
 log = logging.getLogger(__name__)
 
