@@ -60,7 +60,7 @@ def lanes(function: Callable[..., Any], count: int) -> Iterator[list[Lane]]:
             "A worker process died, perhaps for lack of memory. Try again with --jobs 1."
         ) from error
     finally:
-        thread.shutdown(wait=False)
+        thread.shutdown(wait=False, cancel_futures=True)
 
 
 @contextmanager
