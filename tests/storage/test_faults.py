@@ -144,7 +144,9 @@ def test_fifty_kills_leave_every_model_whole_and_the_command_resumes(data, what,
         lambda: (kill_in, rng.uniform(0.2, 1) * seconds),
     ]
     killed = Counter()
-    while killed.total() < kills:
+    # Where a timed kill lands is luck, so go on until enough have left a transaction open.
+    while killed.total() < kills or killed[True] < kills // 3:
+        assert killed.total() < 3 * kills, "too few kills landed inside a transaction"
         thawed(revision)
         kill, *when = moments[killed.total() % 4]()
         if status(forked(arguments, lambda: kill(*when))) != -signal.SIGKILL:  # noqa: B023
@@ -163,8 +165,7 @@ def test_fifty_kills_leave_every_model_whole_and_the_command_resumes(data, what,
         assert execute(store, "select * from alembic_version") == [(REVISION,)]
         assert execute(store, "select * from models where run is null") == []
         Path("polyfuse.db-journal").unlink(missing_ok=True)  # SQLite ignores one never synced.
-    print(f"{killed[True]} of {kills} kills left a transaction open")
-    assert killed[True] >= kills // 3, "too few kills landed inside a transaction"
+    print(f"{killed[True]} of {killed.total()} kills left a transaction open")
 
 
 def test_eight_writers_and_readers_at_once_lose_nothing(data):
