@@ -56,10 +56,6 @@ class Frames:
         first, last = (starts[0], stops.max()) if len(starts) else (0, 0)
         return Frames(self.values[first:last], starts - first, stops - first)
 
-    def runs(self, frames: int) -> list[Ints]:
-        """Number consecutive samples, in runs of about so many frames."""
-        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(self.starts // frames)) + 1)
-
     def means(self, of: Callable[[Floats], Floats] = lambda block: block) -> Floats:
         """Average `of(frames)` over each sample, computing it once a frame. Empty gives NaN."""
         if not len(self.values):
@@ -75,6 +71,11 @@ class Frames:
         block = self.values[start : start + _BLOCK]
         first, last = cuts.searchsorted([start, start + len(block)])
         return np.add.reduceat(of(block), cuts[first:last] - start, dtype=np.float64)
+
+
+def runs_of(places: Floats, length: int) -> list[Ints]:
+    """Number some items, in consecutive runs whose rising `places` span about `length`."""
+    return np.split(np.arange(len(places)), np.flatnonzero(np.diff(places // length)) + 1)
 
 
 def _range_sums(rows: Floats, first: Ints, last: Ints) -> Floats:

@@ -124,11 +124,9 @@ class Results(list[Result]):
         return frame.astype({f.name: float for f in fields(Result) if f.type == float | None})
 
 
-def read_results(
-    store: Store, run: int | None = None, model: str | None = None, split: str | None = None
-) -> Results:
-    """Return results in the order in which they were made."""
-    return find_results(store, Filters(run, model, split))
+def read_results(store: Store, run: int, split: str | None = None) -> Results:
+    """Return a run's results in the order in which they were made."""
+    return find_results(store, Filters(run, split=split))
 
 
 def find_results(store: Store, filters: Filters) -> Results:

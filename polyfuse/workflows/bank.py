@@ -20,12 +20,7 @@ from polyfuse.core.frames import Frames
 from polyfuse.core.parts import Part
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.workflows.batches import over_files
-from polyfuse.workflows.extraction import (
-    Extracted,
-    Extraction,
-    NarrowError,
-    band_of,
-)
+from polyfuse.workflows.extraction import Extracted, Extraction, NarrowError, band_of
 from polyfuse.workflows.workers import Workers
 
 #: A dataset's samples lie end to end on one timeline, this many seconds apart, so that a segment
@@ -88,10 +83,10 @@ class FeatureBank:
         self._file = SpooledTemporaryFile(_MOST_IN_MEMORY, dir=str(folder))  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
 
-    def bands(self, samples: Sequence[Sample]) -> list[Band | None]:
+    def bands(self, samples: Sequence[Sample]) -> dict[Sample, Band | None]:
         """Return the frequencies that most of each sample's speech has, if it has any."""
-        found = self._extracted(samples)
-        return [k.band if isinstance(k, NarrowError) else band_of(k.clips) for k in found]
+        found = zip(samples, self._extracted(samples), strict=True)
+        return {s: k.band if isinstance(k, NarrowError) else band_of(k.clips) for s, k in found}
 
     def clips(self, dataset: Dataset) -> Clips:
         return Clips.of([kept.clips for kept in self._usable(dataset)])

@@ -70,8 +70,8 @@ class Extraction:
     def _extracted(
         self, recording: Recording, sample: Sample, extractors: list[Extractor]
     ) -> Iterator[Extracted]:
-        both, path = list(zip(self.features, extractors, strict=True)), sample.path
-        of_file = {p.name: checked_frames(p, e, path) for p, e in both if e.input == "path"}
+        both = list(zip(self.features, extractors, strict=True))
+        of_file = {p.name: checked_frames(p, e, sample.path) for p, e in both if e.input == "path"}
         if len(of_file) == len(both):
             yield Extracted(Clip(0, 1, 1, 0, 1), of_file)
             return

@@ -46,9 +46,9 @@ def _bands(lab: Lab, datasets: Sequence[Dataset]) -> dict[Sample, Band | None]:
     keys = [key_of("bands", lab.clips_key(dataset)) for dataset in datasets]
     found = lab.found(keys)
     missing = {key: each for key, each in zip(keys, datasets, strict=True) if key not in found}
-    lab.bank.bands([sample for dataset in missing.values() for sample in dataset.samples])
+    heard = lab.bank.bands([sample for dataset in missing.values() for sample in dataset.samples])
     for key, dataset in missing.items():
-        found[key] = lab.bank.bands(dataset.samples)
+        found[key] = [heard[sample] for sample in dataset.samples]
         lab.unsaved.append(Unsaved("bands", dataset.classes, key, found[key]))
     both = zip(datasets, keys, strict=True)
     return {s: band for d, key in both for s, band in zip(d.samples, found[key], strict=True)}

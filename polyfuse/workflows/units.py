@@ -8,7 +8,7 @@ import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Extractor
-from polyfuse.core.frames import Frames
+from polyfuse.core.frames import Frames, runs_of
 from polyfuse.core.keys import key_of
 from polyfuse.core.parts import Part
 from polyfuse.core.scoring import Scoring
@@ -73,9 +73,8 @@ class ClipUnits:
         return np.asarray(deal_folds(self.dataset, speech, count).numbers[self.listed().samples])
 
     def batches(self, bank: Bank, feature: Part[Extractor], scale: int = 1) -> list[Batch]:
-        ends = np.cumsum(self.clips.ends - self.clips.starts)
-        runs = np.split(self.numbers, np.flatnonzero(np.diff(ends // (bank.batch * scale))) + 1)
-        return [partial(bank.frames, self.dataset, feature, run) for run in runs]
+        runs = runs_of(np.cumsum(self.clips.ends - self.clips.starts), bank.batch * scale)
+        return [partial(bank.frames, self.dataset, feature, self.numbers[run]) for run in runs]
 
     def pooled(self, scoring: Scoring) -> Scoring:
         if self.wholes is None:
@@ -110,7 +109,7 @@ class SegmentUnits:
         assert isinstance(bank, FeatureBank)
         values, times = bank.frames(self.dataset, feature).values, bank.times(self.dataset, feature)
         frames = frames_between(values, times, self.since, self.until)
-        return [partial(frames.take, run) for run in frames.runs(_SEGMENT_BATCH * scale)]
+        return [partial(frames.take, run) for run in runs_of(frames.starts, _SEGMENT_BATCH * scale)]
 
     def pooled(self, scoring: Scoring) -> Scoring:
         return scoring

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from polyfuse.core import Frames, TrainingData
+from polyfuse.core.frames import runs_of
 from polyfuse.core.fusion import NO_FOLD
 from polyfuse.core.segments import frames_between, slide
 
@@ -22,7 +23,9 @@ def test_sliding_segments_score_each_frame_once():
     means = frames.means(lambda block: scored.append(len(block)) or block)
     np.testing.assert_allclose(means, [segment.mean(axis=0) for segment in frames], atol=1e-12)
     assert sum(scored) == 1500
-    np.testing.assert_allclose(np.vstack([frames.take(r).means() for r in frames.runs(400)]), means)
+    np.testing.assert_allclose(
+        np.vstack([frames.take(r).means() for r in runs_of(frames.starts, 400)]), means
+    )
 
 
 def test_the_papers_count_of_segments():

@@ -39,8 +39,8 @@ def threads(address: str) -> int:
 @contextmanager
 def lanes(function: Callable[..., Any], address: str) -> Iterator[list[Lane]]:
     with _connected(address) as client:
-        # Dask's own executor waits for ever if the scheduler dies while a result is on its way.
         count = _threads(client)
+        # Dask's own executor waits for ever if the scheduler dies while a result is on its way.
         waiters = ThreadPoolExecutor(QUEUE * count)
 
         def there(task: Task) -> Future[Any]:
