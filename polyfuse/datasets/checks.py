@@ -59,10 +59,11 @@ def require_one_label_each(dataset: Dataset) -> None:
 
 def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Sample, Sample] | None:
     """Return two samples, one from each side, that hold some of the same audio."""
-    by_content = defaultdict(list)
+    by_hash = defaultdict(list)
     for sample in theirs:
-        by_content[sample.digest].append(sample)
-    pairs = ((a, b) for a in ours for b in by_content[a.digest])
+        for key in filter(None, (sample.digest, sample.content)):
+            by_hash[key].append(sample)
+    pairs = ((a, b) for a in ours for key in (a.digest, a.content) for b in by_hash.get(key, ()))
     return next(((a, b) for a, b in pairs if _overlap(a, b) > 0), None)
 
 

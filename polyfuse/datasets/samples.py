@@ -31,6 +31,8 @@ class Sample:
     split: str = ""
     #: A hash of the file's bytes, once it is in a `Dataset`.
     digest: str = ""
+    #: A hash of what it holds once decoded, which a copy in another format shares; if known.
+    content: str = field(default="", compare=False)
     #: How much faster to play it, which makes another voice of it.
     speed: float = 1
     #: The id of a table's row, or of a Kaldi utterance.

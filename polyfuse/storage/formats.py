@@ -9,7 +9,7 @@ import sqlite3
 from collections.abc import Collection
 
 #: The newest migration.
-REVISION = "0002"
+REVISION = "0003"
 FIRST_REVISION = "0001"
 
 TABLES = (

@@ -26,7 +26,7 @@ from polyfuse.storage.shapes import MOST_MEMBERS
 from polyfuse.storage.state import pack, unpack
 from polyfuse.storage.values import TooLargeError, typed
 
-_SAMPLE_COLUMNS = ("label", "session", "start", "end", "channel", "digest")
+_SAMPLE_COLUMNS = ("label", "session", "start", "end", "channel", "digest", "content")
 _USES = {"classes": "names speakers or classes", "scores": "fuses score files"}
 
 

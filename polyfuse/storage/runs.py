@@ -105,7 +105,8 @@ def _write_split(connection: Connection, run_id: int, split: Split) -> None:
     )
     dataset_id = connection.execute(row).lastrowid
     samples = [
-        (s.file, s.label, s.session, s.digest, s.start, s.end, s.channel) for s in dataset.samples
+        (s.file, s.label, s.session, s.digest, s.start, s.end, s.channel, s.content)
+        for s in dataset.samples
     ]
     _write_rows(connection, schema.recording, dataset_id, *zip(*samples, strict=True))
     if units:

@@ -137,6 +137,7 @@ recording = Table(
     *_required(Float, "start"),
     Column("end", Float),
     Column("channel", Integer),
+    Column("content", Text, nullable=False, server_default=""),
 )
 
 # What was decided on: a recording, or a clip or segment that starts in one.
