@@ -1,5 +1,6 @@
 """Reads any audio file as mono pieces of bounded length."""
 
+import hashlib
 import math
 from collections.abc import Generator, Iterator
 from itertools import chain
@@ -14,6 +15,7 @@ from polyfuse.audio.waveform import Waveform, as_floats
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError
 from polyfuse.core.files import open_regular
+from polyfuse.core.keys import key_of
 
 #: Long recordings are analysed in pieces of this length; the last may be half as long again.
 PIECE_SECONDS = 60
@@ -36,6 +38,7 @@ class Recording:
 
     def __init__(self, path: Path, channel: int | None = None) -> None:
         self.path, self.channel = path, channel
+        self._content = ""
         self._rewind()
 
     def pieces(
@@ -58,13 +61,23 @@ class Recording:
             yield at / self._rate, Waveform(piece, self._rate)
             at += len(piece)
 
+    def content(self) -> str:
+        """Hash the sound of all channels, alike for every lossless copy.
+
+        This decodes only what `pieces` has not, so call it afterwards and before `close`.
+        """
+        while not self._content and self._next_block() is not None:
+            pass
+        self.close()
+        return self._content
+
     def close(self) -> None:
         """Let go of the file. Reading again starts afresh."""
         self._blocks.close()
         self._rewind()
 
     def _rewind(self) -> None:
-        self._blocks = self._decode()
+        self._blocks = self._hashed(self._decode())
         self._held: Floats = np.zeros(0, dtype=np.float32)
         self._offset, self._rate = 0, 1
 
@@ -80,12 +93,28 @@ class Recording:
     def _fill(self, count: int) -> bool:
         blocks = [self._held] if self._held.size else []
         held = len(self._held)
-        while held < count and (block := next(self._blocks, None)) is not None:
-            blocks.append(block)
-            held += len(block)
+        while held < count and (block := self._next_block()) is not None:
+            blocks.append(self._one_track(block))
+            held += len(blocks[-1])
         if held > len(self._held):
             self._held = np.concatenate(blocks)
         return bool(held >= count)
+
+    def _next_block(self) -> Floats | None:
+        try:
+            return next(self._blocks, None)
+        except BaseException:
+            self.close()  # A generator that has failed would seem to have reached the end.
+            raise
+
+    def _hashed(self, blocks: Iterator[Floats]) -> Generator[Floats, None, None]:
+        """Blocks have one length whatever the file's packets, so each can be hashed by itself."""
+        digest = hashlib.sha256()
+        for block in blocks:
+            is_mono = all(np.array_equal(block[0], other) for other in block[1:])
+            digest.update(np.ascontiguousarray(block[0] if is_mono else block).data)
+            yield block
+        self._content = key_of(self._rate, digest.hexdigest())
 
     def _decode(self) -> Generator[Floats, None, None]:
         try:
@@ -93,7 +122,7 @@ class Recording:
                 if not file.peek(1):
                     raise self._unreadable("it is empty")
                 with av.open(file, "r", options=_LOCAL_ONLY) as container:
-                    yield from map(self._one_track, self._decode_container(file, container))
+                    yield from self._decode_container(file, container)
         except (av.InvalidDataError, av.EOFError):
             raise self._unreadable("it is damaged, cut short or not audio") from None
         except (OSError, av.FFmpegError) as error:
