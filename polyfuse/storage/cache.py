@@ -9,6 +9,7 @@ from sqlalchemy import select
 from polyfuse.storage import schema
 from polyfuse.storage.chunks import read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
+from polyfuse.storage.rows import among
 from polyfuse.storage.state import pack, unpack
 from polyfuse.storage.values import TooLargeError
 
@@ -25,7 +26,7 @@ class Cache:
             return {}
         table, found = schema.cache, {}
         with self.store.reading() as connection:
-            query = select(table.c.key, table.c.id).where(table.c.key.in_(list(keys)))
+            query = select(table.c.key, table.c.id).where(among(table.c.key, keys))
             for key, owner in connection.execute(query).all():
                 with suppress(ValueError):
                     found[key] = unpack(read_chunks(connection, schema.cache_chunk, owner))

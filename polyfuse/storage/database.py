@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 from polyfuse.core.errors import StoreError, listing
 from polyfuse.storage import formats
 from polyfuse.storage.formats import FIRST_REVISION, REVISION
+from polyfuse.storage.premises import Premise
 from polyfuse.storage.values import BadRowError, from_json
 
 if TYPE_CHECKING:
@@ -31,7 +32,6 @@ _REMEDIES = {
     sqlite3.SQLITE_FULL: "cannot grow, as the disk is full. Free some space and try again",
     sqlite3.SQLITE_CANTOPEN: "cannot be opened. Check the path and its permissions",
     sqlite3.SQLITE_IOERR: "could not be read or written. Check the disk and its free space",
-    sqlite3.SQLITE_CONSTRAINT_FOREIGNKEY: "no longer has that model. See `polyfuse models`",
 }
 
 
@@ -49,6 +49,7 @@ class Store:
         self.address = f"{self.path.absolute().as_uri()}?{mode}"
         #: Keeps alive the upgraded copy, in memory, of an old store that cannot be written.
         self.copy: sqlite3.Connection | None = None
+        self._premises: dict[str, Premise] = {}
 
     def exists(self) -> bool:
         """Say whether anything was ever stored. A file of another kind is an error."""
@@ -81,12 +82,27 @@ class Store:
 
     @contextmanager
     def writing(self) -> Iterator["Connection"]:
-        """Give a transaction that is kept whole or not at all. Compute before entering."""
+        """Give a transaction that is kept whole or not at all. Compute before entering.
+
+        Raises OutdatedError if a model that was loaded through this object has since changed.
+        """
         self._create_file()
         if not self._is_writable():
             raise self._error(sqlite3.SQLITE_READONLY)
         with self._upgraded() as connection:
+            self._require_premises(connection)
             yield connection
+
+    @contextmanager
+    def reading_unchanged(self) -> Iterator["Connection"]:
+        """Like `reading`, but with the check that `writing` makes."""
+        with self.reading() as connection:
+            self._require_premises(connection)
+            yield connection
+
+    def rely_on(self, connection: "Connection", name: str, model_id: int) -> None:
+        """Note that later writes build on a version, as this transaction sees it."""
+        self._premises[name] = Premise.read(driver(connection), name, model_id)
 
     def compact(self) -> None:
         """Give the space of deleted rows back to the disk."""
@@ -95,6 +111,10 @@ class Store:
                 self._patiently(connection, "VACUUM")
         except StoreError as error:
             log.warning("The data is gone, but the file has not shrunk. %s", error)
+
+    def _require_premises(self, connection: "Connection") -> None:
+        for premise in self._premises.values():
+            premise.require(driver(connection))
 
     def _prepare(self, oldest: str) -> None:
         revision = self._current_revision()

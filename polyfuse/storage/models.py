@@ -19,6 +19,7 @@ from polyfuse.storage.database import Store
 from polyfuse.storage.formats import FIRST_REVISION
 from polyfuse.storage.model_format import FORMAT, describe_model, require_restorable, restore_model
 from polyfuse.storage.names import ModelRef, find_model, name_digest
+from polyfuse.storage.premises import OutdatedError as OutdatedError
 from polyfuse.storage.provenance import safe_command
 from polyfuse.storage.rows import read_rows
 from polyfuse.storage.runs import Run, Split, now, write_run
@@ -28,10 +29,6 @@ from polyfuse.storage.values import TooLargeError, typed
 
 _SAMPLE_COLUMNS = ("label", "session", "start", "end", "channel", "digest", "content")
 _USES = {"classes": "names speakers or classes", "scores": "fuses score files"}
-
-
-class OutdatedError(StoreError):
-    """The model that was built on is no longer the newest."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +59,8 @@ def save_model(
     require_restorable(model)
     data = packed(describe_model(model))
     with store.writing() as connection:
-        if newest is not None and not _is_current(connection, newest):
-            raise OutdatedError(f"Another program changed {name} meanwhile. Run the command again.")
+        if newest is not None and find_model(connection, name) != newest.ref:
+            raise OutdatedError.of(name)
         ref = add_model(connection, name, model, data)
         return ref, write_run(connection, run, ref.id)
 
@@ -101,6 +98,7 @@ def stored_data(store: Store, name: str, kind: str) -> Iterator[tuple[ModelRef, 
         if ref.kind != kind:
             raise UsageError(f"The model {ref} {_USES[ref.kind]}. Name one that {_USES[kind]}.")
         whole, classes = read_model(connection, ref), _class_count(connection, ref)
+        store.rely_on(connection, ref.name, ref.id)
     with damage_named(ref):
         data = unpacked(ref, whole)
         if kind == "classes" and len(data["classes"]) != classes:
@@ -168,11 +166,6 @@ def read_origin(store: Store, ref: ModelRef) -> Origin:
             for number, split, source in typed(rows, list[tuple[int, str, str]])
         ]
     return Origin(recipe, safe_command(settings.get("command")), splits)
-
-
-def _is_current(connection: Connection, stored: StoredModel) -> bool:
-    ref = find_model(connection, stored.ref.name)
-    return ref == stored.ref and _class_count(connection, ref) == len(stored.model.classes)
 
 
 def _class_count(connection: Connection, ref: ModelRef) -> object:

@@ -43,6 +43,7 @@ class Parcel:
 def read_parcel(store: Store, name: str, registry: Registry) -> Parcel:
     with store.reading() as connection:
         ref = find_model(connection, name)
+        store.rely_on(connection, ref.name, ref.id)
         whole = read_model(connection, ref)
         rows = {
             table: [row_without_paths(row) for row in read_rows(connection, table, _of(table, ref))]

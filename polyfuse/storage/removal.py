@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import ColumnElement, Connection, delete, exists, func, or_, select, tuple_, update
 
-from polyfuse.core.errors import StoreError, UsageError
+from polyfuse.core.errors import UsageError
 from polyfuse.storage import schema
 from polyfuse.storage.chunks import write_chunks
 from polyfuse.storage.database import Store, driver
 from polyfuse.storage.model_format import describe_model
 from polyfuse.storage.models import StoredModel
 from polyfuse.storage.names import ModelRef, find_versions, name_digest, require_run
+from polyfuse.storage.premises import OutdatedError
+from polyfuse.storage.rows import among
 from polyfuse.storage.state import pack
 
 
@@ -77,10 +79,11 @@ def purge(store: Store, label: str, cleaned: Sequence[StoredModel]) -> None:
     packed = [pack(describe_model(stored.model)) for stored in cleaned]
     with store.writing() as connection:
         holding = [ref for ref in _models_with(connection, label) if ref.name == name]
-        sizes = select(schema.model.c.classes).where(schema.model.c.id.in_(ids)).order_by("version")
+        sizes = select(schema.model.c.classes).where(among(schema.model.c.id, ids))
+        sizes = sizes.order_by("version")
         unchanged = connection.scalars(sizes).all() == [len(s.model.classes) + 1 for s in cleaned]
         if [ref.id for ref in holding] != ids or not unchanged:
-            raise StoreError(f"Another program changed {name} meanwhile. Run the command again.")
+            raise OutdatedError.of(name)
         for model_id, data in zip(ids, packed, strict=True):
             _replace(connection, model_id, label, data)
         _purge_runs(connection, name, label)
@@ -146,4 +149,4 @@ def _purge_runs(connection: Connection, name: str, label: str) -> None:
 
 def _drop_cached(connection: Connection, labels: Iterable[str]) -> None:
     held = func.json_each(schema.cache.c.classes).table_valued("value")
-    connection.execute(delete(schema.cache).where(exists().where(held.c.value.in_(set(labels)))))
+    connection.execute(delete(schema.cache).where(exists().where(among(held.c.value, labels))))

@@ -1,10 +1,18 @@
-"""Reads a table's rows, each value checked against its column's type."""
+"""Selects a table's rows, and reads them with each value checked against its column's type."""
 
+import json
+from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, select
+from sqlalchemy import JSON, Column, ColumnElement, Connection, Table, func, select
 
 from polyfuse.storage.values import typed
+
+
+def among(column: ColumnElement[Any], values: Iterable[str | int]) -> ColumnElement[bool]:
+    """`column IN values`, with the values as one variable: SQLite limits their number."""
+    listed = func.json_each(json.dumps(list(values))).table_valued("value")
+    return column.in_(select(listed.c.value))
 
 
 def read_rows(

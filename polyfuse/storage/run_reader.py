@@ -10,6 +10,7 @@ from sqlalchemy import Connection, exists, func, select, text
 from polyfuse.core.errors import StoreError
 from polyfuse.storage import schema
 from polyfuse.storage.names import find_versions
+from polyfuse.storage.rows import among
 
 _DATASETS = """
     select split, source, fingerprint, count(path) as samples, count(distinct label) as classes
@@ -39,7 +40,7 @@ def runs_of_model(connection: Connection, name: str) -> list[int]:
     has_results = exists().where(
         schema.dataset.c.run_id == run.id, schema.result.c.dataset_id == schema.dataset.c.id
     )
-    query = select(run.id, has_results).where(run.model_id.in_(versions)).order_by(run.id)
+    query = select(run.id, has_results).where(among(run.model_id, versions)).order_by(run.id)
     if not (runs := connection.execute(query).all()):
         raise StoreError(f"{name} has no runs. Measure it with `polyfuse evaluate` first.")
     return [number for number, is_measured in runs if is_measured] or [runs[-1].id]

@@ -1,5 +1,6 @@
 """Records a run: its settings, data, metrics and every decision."""
 
+import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -159,6 +160,8 @@ def _write_tuples(connection: Connection, table: Table, rows: Iterable[tuple[Any
     """Insert through the driver, many rows a statement: a study has millions."""
     start, _, blanks = str(table.insert().compile(connection)).partition("VALUES")
     values = chain.from_iterable(rows)
-    while batch := list(islice(values, _ROWS_AT_ONCE * len(table.c))):
+    most_variables = driver(connection).getlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER)
+    rows_at_once = min(_ROWS_AT_ONCE, most_variables // len(table.c))
+    while batch := list(islice(values, rows_at_once * len(table.c))):
         statement = f"{start} VALUES {','.join([blanks] * (len(batch) // len(table.c)))}"
         driver(connection).execute(statement, batch)

@@ -36,7 +36,7 @@ def read_turns(store: Store, ref: ModelRef, sample: str) -> list[Turn]:
     rows = schema.turn.c
     query = select(rows.start, rows.end, rows.label, rows.reason).join(schema.timeline)
     query = query.filter_by(model_id=ref.id, sample=sample).order_by(rows.position)
-    with store.reading() as connection:
+    with store.reading_unchanged() as connection:
         return typed([vars(Turn(sample, *row)) for row in connection.execute(query)], list[Turn])
 
 

@@ -30,7 +30,8 @@ def export_model(
             draft = Store(Path(folder, target.name))
             write_parcel(draft, parcel)
             _require_free(target, force)
-            draft.path.replace(target)
+            with database.reading_unchanged():
+                draft.path.replace(target)
     except OSError as error:
         raise DataError(f"Cannot write {target}: {error.strerror}.") from None
     return str(parcel.ref)
