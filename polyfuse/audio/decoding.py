@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -10,7 +11,8 @@ from typing import BinaryIO
 import av
 import numpy as np
 
-from polyfuse.audio.truncation import is_cut_short, stated_seconds
+from polyfuse.audio.containers import sound_frames
+from polyfuse.audio.limits import DAMAGED, UnreadableError, require_finite, require_short
 from polyfuse.audio.waveform import Waveform, as_floats
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError
@@ -20,14 +22,7 @@ from polyfuse.core.keys import key_of
 #: Long recordings are analysed in pieces of this length; the last may be half as long again.
 PIECE_SECONDS = 60
 
-_MOST_HOURS = 24
-_MOST_CHANNELS = 64
-_LEAST_RATE, _MOST_RATE = 4000, 384_000
-# Full scale is 1, or 2**31 in careless files. Near the top of float32, resampling overflows.
-_LOUDEST = 1e35
-
-# No protocol is allowed, so a playlist posing as audio cannot make FFmpeg open anything else.
-_LOCAL_ONLY = {"protocol_whitelist": "none"}
+_BAD_DATA = (av.InvalidDataError, av.EOFError)
 
 
 class Recording:
@@ -94,7 +89,7 @@ class Recording:
         blocks = [self._held] if self._held.size else []
         held = len(self._held)
         while held < count and (block := self._next_block()) is not None:
-            blocks.append(self._one_track(block))
+            blocks.append(_mono(self._wanted(block)))
             held += len(blocks[-1])
         if held > len(self._held):
             self._held = np.concatenate(blocks)
@@ -116,73 +111,51 @@ class Recording:
             yield block
         self._content = key_of(self._rate, digest.hexdigest())
 
-    def _decode(self) -> Generator[Floats, None, None]:
-        try:
-            with open_regular(self.path) as file:
-                if not file.peek(1):
-                    raise self._unreadable("it is empty")
-                with av.open(file, "r", options=_LOCAL_ONLY) as container:
-                    yield from self._decode_container(file, container)
-        except (av.InvalidDataError, av.EOFError):
-            raise self._unreadable("it is damaged, cut short or not audio") from None
-        except (OSError, av.FFmpegError) as error:
-            raise self._unreadable(str(error.strerror).lower()) from None
-        except ValueError:
-            raise self._unreadable("its format changes partway through") from None
+    def _decode(self) -> Iterator[Floats]:
+        with _blaming(self.path), open_regular(self.path) as file:
+            yield from self._checked(self._file_blocks(file))
 
-    def _decode_container(
-        self, file: BinaryIO, container: av.container.InputContainer
-    ) -> Iterator[Floats]:
-        if not container.streams.audio:
-            raise self._unreadable("it has no sound track")
-        self._require_short(stated_seconds(container))
-        frames = self._frames(file, container)
-        first = next(frames, None)
-        if first is None:
-            raise self._unreadable("it has no samples")
-        self._require_usable(first.sample_rate, first.layout.nb_channels)
-        self._rate = first.sample_rate
-        yield from as_floats(chain([first], frames), self._rate)
+    def _file_blocks(self, file: BinaryIO) -> Iterator[Floats]:
+        frames = sound_frames(file)
+        if (first := next(frames, None)) is not None:
+            self._rate = first.sample_rate
+            yield from as_floats(chain([first], frames), self._rate)
 
-    def _frames(
-        self, file: BinaryIO, container: av.container.InputContainer
-    ) -> Iterator[av.AudioFrame]:
-        decoded = clock = 0.0
-        for frame in container.decode(container.streams.audio[0]):
-            seconds = frame.samples / max(frame.sample_rate, 1)
-            # A recorder may skip silence, which leaves its clock ahead of its samples.
-            decoded, clock = decoded + seconds, (frame.time or 0) + seconds
-            self._require_short(decoded)
-            yield frame
-        if is_cut_short(file, container, max(decoded, clock)):
-            raise self._unreadable(f"it is cut short, after {decoded:.1f} s")
+    def _checked(self, blocks: Iterator[Floats]) -> Iterator[Floats]:
+        count = 0
+        for block in blocks:
+            channels, length = block.shape
+            if self.channel and self.channel > channels:
+                raise DataError(
+                    f"{self.path} has no channel {self.channel}, only {channels}. "
+                    "Choose another with --channel, or leave the option out."
+                )
+            count += length
+            require_short(count / self._rate)
+            require_finite(self._wanted(block))
+            yield block
+        if not count:
+            raise UnreadableError("it has no samples")
 
-    def _require_short(self, seconds: float) -> None:
-        if seconds > _MOST_HOURS * 3600:
-            raise self._unreadable(f"it lasts over {_MOST_HOURS} hours", "Split it")
+    def _wanted(self, block: Floats) -> Floats:
+        return block[self.channel - 1 : self.channel] if self.channel else block
 
-    def _require_usable(self, rate: int, channels: int) -> None:
-        if not _LEAST_RATE <= rate <= _MOST_RATE:
-            remedy = f"Give audio of {_LEAST_RATE} to {_MOST_RATE} Hz"
-            raise self._unreadable(f"its sampling rate is {rate} Hz", remedy)
-        if channels > _MOST_CHANNELS:
-            raise self._unreadable(f"it has {channels} channels", f"Keep {_MOST_CHANNELS} at most")
-        if self.channel and self.channel > channels:
-            raise DataError(
-                f"{self.path} has no channel {self.channel}, only {channels}. "
-                "Choose another with --channel, or leave the option out."
-            )
 
-    def _one_track(self, block: Floats) -> Floats:
-        wanted = block[[self.channel - 1]] if self.channel else block
-        if not np.isfinite(wanted).all():
-            raise self._unreadable("it holds NaN or infinite samples")
-        if np.abs(wanted).max() > _LOUDEST:
-            raise self._unreadable("its samples are far too large to be sound")
-        return _mono(wanted)
+@contextmanager
+def _blaming(name: object) -> Iterator[None]:
+    """Turn any failure to read into an error that names the recording."""
+    try:
+        yield
+    except (UnreadableError, OSError, ValueError, av.FFmpegError) as error:
+        raise DataError(f"Cannot read {name} as audio: {_explained(error)}") from None
 
-    def _unreadable(self, reason: str, remedy: str = "Replace or remove it") -> DataError:
-        return DataError(f"Cannot read {self.path} as audio: {reason}. {remedy}.")
+
+def _explained(error: Exception) -> UnreadableError:
+    if isinstance(error, UnreadableError):
+        return error
+    if isinstance(error, OSError | av.FFmpegError) and not isinstance(error, _BAD_DATA):
+        return UnreadableError(str(error.strerror).lower())
+    return UnreadableError(DAMAGED)
 
 
 def _mono(channels: Floats) -> Floats:

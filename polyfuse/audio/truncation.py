@@ -4,49 +4,68 @@ import os
 from typing import BinaryIO
 
 import av
+from av.container import InputContainer
 
-# These state their length. For others, FFmpeg guesses it from the bit rate.
-_STATING = {"aiff", "au", "flac", "matroska", "mov", "nistsphere", "wav"}
-_MP3_INDEXES = (b"Xing", b"Info", b"VBRI")
+# The length that these give can be held against them.
+_STATING = {"aiff", "au", "flac", "matroska", "mov", "mp3", "nistsphere", "wav"}
 # Encoders pad their last frame, and some programs miscount their own header.
 _SLACK_SECONDS = 0.3
 _SLACK_BYTES = 64
 _LONGEST_OGG_PAGE = 65_307
 
 
-def is_cut_short(file: BinaryIO, container: av.container.InputContainer, reached: float) -> bool:
+def kind_of(container: InputContainer) -> str:
+    """Return FFmpeg's name for a file's format."""
+    return container.format.name.partition(",")[0]
+
+
+def is_cut_short(
+    file: BinaryIO, container: InputContainer, stream: av.AudioStream, reached: float
+) -> bool:
     """Say whether a file promises more than it held, once decoding has `reached` its end."""
-    kind = container.format.name.partition(",")[0]
+    kind = kind_of(container)
     if kind == "ogg":
         return _ends_within_a_page(file)
-    if kind == "wav" and _lacks_riff_bytes(file):
+    if kind == "wav" and _lacks_wav_bytes(file):
         return True
-    is_stated = kind in _STATING or (kind == "mp3" and _has_mp3_index(file))
-    return is_stated and reached < stated_seconds(container) - _SLACK_SECONDS
+    return states_length(container) and reached < stated_seconds(container, stream) - _SLACK_SECONDS
 
 
-def stated_seconds(container: av.container.InputContainer) -> float:
-    """Return how long the sound lasts by FFmpeg's account, or 0 if it cannot say."""
-    stream = container.streams.audio[0]
+def states_length(container: InputContainer) -> bool:
+    """Say whether a file gives its own length, which FFmpeg otherwise guesses from the bit rate."""
+    return kind_of(container) in _STATING and container.duration_estimation_method == "stream"
+
+
+def stated_seconds(container: InputContainer, stream: av.AudioStream) -> float:
+    """Return how long a track lasts by FFmpeg's account, or 0 if it cannot say."""
     if stream.duration and stream.time_base:
         return float(stream.duration * stream.time_base)
     return (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
 
 
-def _lacks_riff_bytes(file: BinaryIO) -> bool:
-    header = _bytes_at(file, 0, 8)
+def _lacks_wav_bytes(file: BinaryIO) -> bool:
+    """A file that is shorter than it says may have lost only a tag that followed its sound."""
+    size = _size(file)
+    name, end = _chunk_at(file, 0)
+    if name != b"RIFF" or end is None or end <= size + _SLACK_BYTES:
+        return False
+    at = 12
+    while True:
+        name, end = _chunk_at(file, at)
+        if end is None or end > size + _SLACK_BYTES:
+            return True
+        if name == b"data":
+            return end == at + 8  # A size of nothing was never filled in.
+        at = end + end % 2
+
+
+def _chunk_at(file: BinaryIO, start: int) -> tuple[bytes, int | None]:
+    """Return the name of a RIFF chunk, and where it ends if it says."""
+    header = _bytes_at(file, start, 8)
     stated = int.from_bytes(header[4:], "little")
     # A program that writes to a pipe cannot go back to fill the size in, and puts 2 or 4 GB.
     is_unknown = min(abs(stated - 2**31), 2**32 - stated) < 2**16
-    return header[:4] == b"RIFF" and not is_unknown and stated > _size(file) + _SLACK_BYTES
-
-
-def _has_mp3_index(file: BinaryIO) -> bool:
-    """Look in the first frame, which follows any ID3 tag. A tag's size has 7 bits a byte."""
-    tag = _bytes_at(file, 0, 10)
-    start = sum(byte << 7 * at for at, byte in enumerate(tag[:5:-1])) if tag[:3] == b"ID3" else 0
-    first = _bytes_at(file, start, 64)
-    return any(word in first for word in _MP3_INDEXES)
+    return header[:4], None if is_unknown else start + 8 + stated
 
 
 def _ends_within_a_page(file: BinaryIO) -> bool:

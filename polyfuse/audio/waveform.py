@@ -11,6 +11,9 @@ from polyfuse.audio.framing import Analysis, Framing
 from polyfuse.core.arrays import Floats
 from polyfuse.core.bands import Band
 
+#: Sound is decoded in blocks of this many samples.
+BLOCK = 65536
+
 
 class Waveform:
     """Float32 samples at a rate in Hz. Every extractor of a run is handed the same object.
@@ -70,9 +73,9 @@ class _Part(Waveform):
         return self._whole.at_rate(rate).samples[start:end]
 
 
-def as_floats(frames: Iterable[av.AudioFrame], rate: int, block: int = 65536) -> Iterator[Floats]:
-    """Convert decoded frames to blocks of channels x samples at a rate."""
-    resampler = av.AudioResampler(format="fltp", rate=rate, frame_size=block)
+def as_floats(frames: Iterable[av.AudioFrame], rate: int | None = None) -> Iterator[Floats]:
+    """Convert decoded frames to blocks of channels x samples, at a rate or at their own."""
+    resampler = av.AudioResampler(format="fltp", rate=rate, frame_size=BLOCK)
     for frame in frames:
         frame.pts = None  # Gaps in a container's clock would upset the resampler.
         yield from (done.to_ndarray() for done in resampler.resample(frame))
