@@ -1,4 +1,4 @@
-"""Reads any audio file as mono pieces of bounded length."""
+"""Reads any audio as mono pieces of bounded length."""
 
 import hashlib
 import math
@@ -12,8 +12,15 @@ import av
 import numpy as np
 
 from polyfuse.audio.containers import sound_frames
-from polyfuse.audio.limits import DAMAGED, UnreadableError, require_finite, require_short
-from polyfuse.audio.waveform import Waveform, as_floats
+from polyfuse.audio.limits import (
+    DAMAGED,
+    UnreadableError,
+    require_finite,
+    require_short,
+    require_usable,
+)
+from polyfuse.audio.memory import Sound
+from polyfuse.audio.waveform import BLOCK, Waveform, as_floats
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError
 from polyfuse.core.files import open_regular
@@ -26,12 +33,12 @@ _BAD_DATA = (av.InvalidDataError, av.EOFError)
 
 
 class Recording:
-    """An audio file, or one channel of it counted from 1.
+    """An audio file or a `Sound`, or one channel of it counted from 1.
 
     Reading its stretches in order decodes it only once.
     """
 
-    def __init__(self, path: Path, channel: int | None = None) -> None:
+    def __init__(self, path: Path | Sound, channel: int | None = None) -> None:
         self.path, self.channel = path, channel
         self._content = ""
         self._rewind()
@@ -112,8 +119,14 @@ class Recording:
         self._content = key_of(self._rate, digest.hexdigest())
 
     def _decode(self) -> Iterator[Floats]:
-        with _blaming(self.path), open_regular(self.path) as file:
-            yield from self._checked(self._file_blocks(file))
+        with _blaming(self.path):
+            if isinstance(self.path, Sound) and self.path.rate is not None:
+                require_usable(self.path.rate, self.path.channels)
+                self._rate = self.path.rate
+                yield from self._checked(self.path.blocks(BLOCK))
+                return
+            with _opened(self.path) as file:
+                yield from self._checked(self._file_blocks(file))
 
     def _file_blocks(self, file: BinaryIO) -> Iterator[Floats]:
         frames = sound_frames(file)
@@ -139,6 +152,10 @@ class Recording:
 
     def _wanted(self, block: Floats) -> Floats:
         return block[self.channel - 1 : self.channel] if self.channel else block
+
+
+def _opened(source: Path | Sound) -> BinaryIO:
+    return source.as_file() if isinstance(source, Sound) else open_regular(source)
 
 
 @contextmanager
