@@ -6,7 +6,7 @@ SQLAlchemy takes longer to import than a listing takes to run, so it is imported
 import logging
 import os
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
@@ -105,12 +105,14 @@ class Store:
         self._premises[name] = Premise.read(driver(connection), name, model_id)
 
     def compact(self) -> None:
-        """Give the space of deleted rows back to the disk."""
+        """Give the space of deleted rows back to the disk, and leave no copy of them."""
         try:
             with self._translated_errors(), closing(self._connect()) as connection:
-                self._patiently(connection, "VACUUM")
+                self._patiently(lambda: _unless_busy(connection, "VACUUM"))
         except StoreError as error:
             log.warning("The data is gone, but the file has not shrunk. %s", error)
+        with self._translated_errors(), closing(self._connect()) as connection:
+            self._patiently(lambda: _empty_log(connection))
 
     def _require_premises(self, connection: "Connection") -> None:
         for premise in self._premises.values():
@@ -192,12 +194,12 @@ class Store:
 
     def _begin(self, connection: sqlite3.Connection, mode: str) -> None:
         # A reader takes its lock at the first read.
-        self._patiently(connection, f"BEGIN {mode}", "PRAGMA schema_version")
+        self._patiently(lambda: _unless_busy(connection, f"BEGIN {mode}", "PRAGMA schema_version"))
 
-    def _patiently(self, connection: sqlite3.Connection, *statements: str) -> None:
+    def _patiently(self, attempt: Callable[[], bool]) -> None:
         # Short waits in a loop, since Ctrl-C cannot interrupt SQLite's own waiting.
         waits = 0
-        while not _unless_busy(connection, statements):
+        while not attempt():
             waits += 1
             if waits == 8:
                 log.warning("Waiting for another program to finish with %s.", self.path)
@@ -277,7 +279,7 @@ def _is_revision(value: object) -> bool:
     return is_number and str(value) >= FIRST_REVISION
 
 
-def _unless_busy(connection: sqlite3.Connection, statements: tuple[str, ...]) -> bool:
+def _unless_busy(connection: sqlite3.Connection, *statements: str) -> bool:
     try:
         for statement in statements:
             connection.execute(statement)
@@ -287,6 +289,17 @@ def _unless_busy(connection: sqlite3.Connection, statements: tuple[str, ...]) ->
         connection.rollback()
         return False
     return True
+
+
+def _empty_log(connection: sqlite3.Connection) -> bool:
+    """Empty the write-ahead log, if another client turned it on. Say whether that could be done.
+
+    Until then, deleted pages stay in the store's file, and earlier writes in the log.
+    """
+    if not _unless_busy(connection, "PRAGMA schema_version"):
+        return False
+    is_busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    return not is_busy
 
 
 def _names_another_file(journal: str) -> bool:

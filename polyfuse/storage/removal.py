@@ -9,12 +9,14 @@ from polyfuse.core.errors import UsageError
 from polyfuse.storage import schema
 from polyfuse.storage.chunks import write_chunks
 from polyfuse.storage.database import Store, driver
+from polyfuse.storage.mentions import mentions
 from polyfuse.storage.model_format import describe_model
 from polyfuse.storage.models import StoredModel
 from polyfuse.storage.names import ModelRef, find_versions, name_digest, require_run
 from polyfuse.storage.premises import OutdatedError
 from polyfuse.storage.rows import among
 from polyfuse.storage.state import pack
+from polyfuse.storage.values import typed
 
 
 @dataclass(frozen=True)
@@ -73,9 +75,22 @@ def holders_of(store: Store, label: str) -> Holders:
         return Holders(_models_with(connection, label), sorted(set(connection.scalars(runs))))
 
 
-def purge(store: Store, label: str, cleaned: Sequence[StoredModel]) -> None:
+def versions_naming(store: Store, name: str, label: str) -> list[int]:
+    """Return the versions of a model that have a label as a class, or in their runs or turns."""
+    models = schema.model.c
+    naming = or_(
+        models.id.in_(select(schema.model_class.c.model_id).filter_by(name=label)),
+        models.id.in_(select(schema.run.c.model_id).join(schema.label).filter_by(name=label)),
+        models.id.in_(select(schema.timeline.c.model_id).join(schema.turn).filter_by(label=label)),
+    )
+    query = select(models.version).where(models.name == name, naming).order_by(models.version)
+    with store.reading() as connection:
+        return typed(connection.scalars(query).all(), list[int])
+
+
+def purge(store: Store, name: str, label: str, cleaned: Sequence[StoredModel]) -> None:
     """Replace versions by copies that lack a class, and drop all their records of it."""
-    name, ids = cleaned[0].ref.name, [stored.ref.id for stored in cleaned]
+    ids = [stored.ref.id for stored in cleaned]
     packed = [pack(describe_model(stored.model)) for stored in cleaned]
     with store.writing() as connection:
         holding = [ref for ref in _models_with(connection, label) if ref.name == name]
@@ -86,6 +101,7 @@ def purge(store: Store, label: str, cleaned: Sequence[StoredModel]) -> None:
             raise OutdatedError.of(name)
         for model_id, data in zip(ids, packed, strict=True):
             _replace(connection, model_id, label, data)
+        _drop_timelines(connection, name, label)
         _purge_runs(connection, name, label)
         _drop_cached(connection, [label])
     store.compact()
@@ -105,18 +121,22 @@ def _replace(connection: Connection, model_id: int, label: str, data: bytes) -> 
     connection.execute(delete(schema.model_class).filter_by(model_id=model_id, name=label))
     fewer = schema.model.c.classes - 1
     connection.execute(update(schema.model).filter_by(id=model_id).values(classes=fewer))
-    _drop_timelines(connection, model_id, label)
 
 
-def _drop_timelines(connection: Connection, model_id: int, label: str) -> None:
+def _drop_timelines(connection: Connection, name: str, label: str) -> None:
     """Drop those that name the speaker, in a turn or in the path, or are of their recordings."""
-    timeline = schema.timeline.c
+    timeline, classes = schema.timeline.c, schema.model_class.c
+    versions = select(schema.model.c.id).filter_by(name=name)
+    rest = select(classes.name).where(classes.model_id.in_(versions), classes.name != label)
+    others = typed(connection.scalars(rest.distinct()).all(), list[str])
+    stored = select(timeline.sample).where(timeline.model_id.in_(versions))
+    samples = typed(connection.scalars(stored).all(), list[str])
     theirs = or_(
         timeline.id.in_(select(schema.turn.c.timeline_id).filter_by(label=label)),
         timeline.sample.in_(select(schema.recording.c.path).filter_by(label=label)),
-        func.instr(timeline.sample, label) > 0,
+        among(timeline.sample, (each for each in samples if mentions(each, label, others))),
     )
-    connection.execute(delete(schema.timeline).where(timeline.model_id == model_id, theirs))
+    connection.execute(delete(schema.timeline).where(timeline.model_id.in_(versions), theirs))
 
 
 def _purge_runs(connection: Connection, name: str, label: str) -> None:

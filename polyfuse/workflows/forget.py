@@ -11,7 +11,7 @@ from polyfuse.datasets.loading import AnyPath, normal_label
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model, read_origin
 from polyfuse.storage.names import find_versions
-from polyfuse.storage.removal import delete_stored, holders_of, purge
+from polyfuse.storage.removal import delete_stored, holders_of, purge, versions_naming
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,21 @@ def forget(
     registry, database, speaker = Registry(encoder), Store(store), normal_label(speaker)
     with database.reading() as connection:
         find_versions(connection, name)
-    refs = [ref for ref in holders_of(database, speaker).models if ref.name == name]
-    if not refs:
+    if not (naming := versions_naming(database, name, speaker)):
         raise DataError(f"No version of {name} has a speaker {speaker}. See the view `classes`.")
+    refs = [ref for ref in holders_of(database, speaker).models if ref.name == name]
     versions = [load_model(database, str(ref), registry) for ref in refs]
     for stored in versions:
         _require_forgettable(database, stored, speaker)
     database.require_writable()
-    purge(database, speaker, [StoredModel(s.ref, s.model.without(speaker)) for s in versions])
+    cleaned = [StoredModel(each.ref, each.model.without(speaker)) for each in versions]
+    purge(database, name, speaker, cleaned)
 
     members = [member for stored in versions for member in stored.model.members]
     shared = [*dict.fromkeys(filter(None, (member.classifier.shares for member in members)))]
     shared.append("the combiner's parameters, the thresholds, and the overall rates of past runs")
     left = holders_of(database, speaker)
-    return Forgotten(
-        name, speaker, [r.version for r in refs], shared, list(map(str, left.models)), left.runs
-    )
+    return Forgotten(name, speaker, naming, shared, list(map(str, left.models)), left.runs)
 
 
 def delete(
