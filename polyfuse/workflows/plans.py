@@ -1,11 +1,9 @@
 """Resolves a recipe and the user's changes to it, so that a wrong call fails before any work."""
 
 import operator
-import platform
 import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from importlib import metadata
 from typing import Any
 
 import msgspec
@@ -20,6 +18,7 @@ from polyfuse.core.recipe import Recipe
 from polyfuse.core.registry import Registry
 from polyfuse.core.selection import choose_combiner
 from polyfuse.core.verification.normalisation import LEAST_CLASSES
+from polyfuse.core.versions import package_versions
 
 
 @dataclass(frozen=True)
@@ -100,9 +99,7 @@ class Plan:
 
     def packages(self) -> dict[str, str]:
         """Return the versions of the code behind the run."""
-        libraries = {name: metadata.version(name) for name in ("polyfuse", "numpy", "av")}
-        plugins = {part.entry.package: part.entry.version for part in self._parts()}
-        return {"python": platform.python_version(), **libraries, **plugins}
+        return package_versions(part.entry.package for part in self._parts())
 
     def _parts(self) -> list[Part[Component]]:
         return [*(pair.classifier for pair in self.pairs), *self.features, *self.combiners]

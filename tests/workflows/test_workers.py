@@ -41,6 +41,17 @@ def test_tasks_come_back_in_order_from_two_processes_with_one_thread_each(tmp_pa
 
 
 @needs_two_cores
+def test_a_worker_is_not_restarted_for_holding_a_large_task():
+    def allowance():
+        from loky import process_executor
+
+        return os.getpid(), process_executor._MAX_MEMORY_LEAK_SIZE
+
+    found = dict(Workers(2).map(allowance, [()] * 2, "Asking"))
+    assert [size > 1e12 for process, size in found.items() if process != os.getpid()] == [True]
+
+
+@needs_two_cores
 def test_jobs_that_overlap_or_are_abandoned_harm_neither_each_other_nor_the_caller():
     with threadpool_limits(2):
         tasks = [(n,) for n in range(8)]
