@@ -14,20 +14,37 @@ from typing import Any, BinaryIO
 _TAG = re.compile(rb"ID3[\x02-\x04]\x00.([\x00-\x7f]{4})(?:[A-Z]{2}[A-Z0-9]|\x00{3})", re.DOTALL)
 _TAG_BYTES = 13
 _CHUNK_BYTES = 1 << 16
+# FFmpeg ignores the length and the gapless trim in an MP3 that is this much larger than it says.
+_DOUBTED_EXCESS = 1 / 16
+# The last frame may have zeros of its own, and needs enough of them to fill its header.
+_OWN_ZEROS = 64
 
 
 def joined_parts(file: BinaryIO) -> list[BinaryIO]:
-    """Return what lies around a file's ID3v2 tags, and leave its position as it was.
+    """Return what lies around a file's ID3v2 tags, less padding, and keep the file's position.
 
-    There are no parts if its only tag is at the start.
+    There are no parts if the file will do as it is: a tag at most, and then sound to its end.
     """
-    position = file.tell()
-    tags, size = list(_tags(file)), file.seek(0, os.SEEK_END)
+    position, size = file.tell(), file.seek(0, os.SEEK_END)
+    tags = list(_tags(file))
+    gaps = pairwise([(0, 0), *tags, (size, size)])
+    spans = [(start, _unpadded(file, start, end)) for (_, start), (end, _) in gaps]
     file.seek(position)
-    if all(start == 0 for start, _ in tags):
+    if spans[-1][1] == size and all(start == 0 for start, _ in tags):
         return []
-    spans = ((start, end) for (_, start), (end, _) in pairwise([(0, 0), *tags, (size, size)]))
     return [io.BufferedReader(_Part(file, start, end), 1) for start, end in spans if start < end]
+
+
+def _unpadded(file: BinaryIO, start: int, end: int) -> int:
+    """Return where a part ends without its zeros, if they would make FFmpeg doubt its length."""
+    at = end
+    while at > start:
+        begin = file.seek(max(at - _CHUNK_BYTES, start))
+        at = begin + len(file.read(at - begin).rstrip(b"\0"))
+        if at > begin:
+            break
+    is_doubted = end - at > _DOUBTED_EXCESS * (at - start)
+    return min(at + _OWN_ZEROS, end) if is_doubted else end
 
 
 def _tags(file: BinaryIO) -> Iterator[tuple[int, int]]:

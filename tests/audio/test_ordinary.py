@@ -57,7 +57,8 @@ def test_what_follows_an_mp3_is_not_sound(sound, tail, index):
     data = encoded(sound, "mp3", write_xing=index)
     clean, found = read(data), read(data + tail)
     np.testing.assert_array_equal(found[: len(clean)], clean)
-    assert len(found) - len(clean) < 0.05 * RATE  # The encoder's own padding may be left on.
+    # After lyrics that are a fifth of the file, FFmpeg leaves the encoder's own padding on.
+    assert len(found) - len(clean) <= (0.05 * RATE if tail is LYRICS3 else 0)
 
 
 @pytest.mark.parametrize("suffix", ["mp3", "aac"])
