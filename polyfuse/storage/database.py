@@ -16,6 +16,7 @@ from polyfuse.core.errors import StoreError, listing
 from polyfuse.storage import formats
 from polyfuse.storage.formats import FIRST_REVISION, REVISION
 from polyfuse.storage.premises import Premise
+from polyfuse.storage.sqlite import file_uri, require_usable_sqlite
 from polyfuse.storage.values import BadRowError, from_json
 
 if TYPE_CHECKING:
@@ -42,11 +43,12 @@ class Store:
     """
 
     def __init__(self, path: str | os.PathLike[str] | None = None, sealed: bool = False) -> None:
+        require_usable_sqlite()
         self.path = Path(path or os.environ.get("POLYFUSE_STORE") or "polyfuse.db")
         self._sealed = sealed
         # mode=rw never creates the file, and falls back to reading when it is write-protected.
         mode = "mode=ro&immutable=1" if sealed else "mode=rw"
-        self.address = f"{self.path.absolute().as_uri()}?{mode}"
+        self.address = f"{file_uri(self.path.absolute())}?{mode}"
         #: Keeps alive the upgraded copy, in memory, of an old store that cannot be written.
         self.copy: sqlite3.Connection | None = None
         self._premises: dict[str, Premise] = {}

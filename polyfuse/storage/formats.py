@@ -23,7 +23,7 @@ VIEWS = (
     *("candidates", "turns", "models", "classes", "members", "runs", "recordings"),
 )
 #: What `views_digest` gives once every migration has run.
-VIEWS_DIGEST = "f458ef6ff73876375ee829576b9950d1"
+VIEWS_DIGEST = "b82b97ab6d7d1d1469a9bca05d9ccc11"
 
 _INERT = re.compile("CREATE (TABLE|VIEW|INDEX|UNIQUE INDEX) ")
 _COMPUTED_COLUMN = re.compile(r"\bAS\b", re.IGNORECASE)

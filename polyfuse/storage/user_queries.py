@@ -19,6 +19,11 @@ def run_query(store: Store, sql: str, seconds: float) -> Rows:
     import subprocess  # Listings are spared the import.
 
     with store.browsing() as connection:
+        if store.copy and not hasattr(connection, "serialize"):
+            raise StoreError(
+                f"The store {store.path} is read-only and of an older format, which `query` can "
+                f"read only with SQLite 3.36 or later. Query a writable copy."
+            )
         source = connection.serialize() if store.copy else store.address
     program = [sys.executable, "-I", "-S", str(Path(__file__).with_name("query_process.py"))]
     request = marshal.dumps((source, str(sql), float(seconds), MOST_BYTES))
