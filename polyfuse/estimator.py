@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import StratifiedGroupKFold, StratifiedKFold, check_cv
 from sklearn.utils import Bunch, check_array, check_consistent_length, check_random_state, get_tags
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
@@ -79,6 +78,8 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         y = self._learn_classes(members, y)
         check_consistent_length(*views, y, groups)
         self.members_ = self._fitted(members, views, y)
+        for member, view in zip(self.members_, views, strict=True):
+            member.require_readable(view, y)
         self.named_estimators_ = Bunch(**{m.name: m.estimator for m in self.members_})
         self.threshold_: float | None = None
         if part and part.component.fit is Combiner.fit and not self._rejects():
@@ -172,8 +173,10 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _learn_classes(self, members: list[EstimatorMember], y: Any) -> Any:
         y = check_array(column_or_1d(y, warn=True), ensure_2d=False, dtype=None, input_name="y")
         check_classification_targets(y)
-        frozen = [m.estimator for m in members if isinstance(m.estimator, FrozenEstimator)]
-        self.classes_ = unique_labels(y, *(estimator.classes_ for estimator in frozen))
+        for member in members:
+            member.require_related_classes(y)
+        frozen = (member.frozen_classes() for member in members)
+        self.classes_ = unique_labels(y, *(classes for classes in frozen if classes is not None))
         if len(self.classes_) < 2:
             raise ValueError("Fusion needs at least two classes, and y has 1 class.")
         counts = np.bincount(np.searchsorted(self.classes_, y), minlength=len(self.classes_))

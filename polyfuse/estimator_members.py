@@ -1,16 +1,22 @@
 """Makes members of scikit-learn estimators: picks their columns and reads their opinions."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 
 from polyfuse.core import REJECTED, Bools, Floats, Ints, Opinions, softmax
+from polyfuse.core.errors import listing
 
 # A probability of zero must still have a logarithm.
 _LEAST = 1e-9
+_ROWS_TO_CHECK = 1000
 
 
 @dataclass(frozen=True)
@@ -41,15 +47,72 @@ class EstimatorMember:
     def fitted(self, view: Any, labels: Any) -> "EstimatorMember":
         """Return a copy fitted to the samples that have the view."""
         seen = np.flatnonzero(present(view))
-        return replace(self, estimator=clone(self.estimator).fit(rows_of(view, seen), labels[seen]))
+        estimator = clone(self.estimator).fit(rows_of(view, seen), labels[seen])
+        return replace(self, estimator=_scoring_classes(estimator))
+
+    def frozen_classes(self) -> Any:
+        """Return the classes that it came fitted to; None if it learns them from the data."""
+        frozen = (each for each in _layers(self.estimator) if isinstance(each, FrozenEstimator))
+        return next((each.classes_ for each in frozen), None)
+
+    def require_related_classes(self, labels: Any) -> None:
+        """Refuse a frozen member unless it has all of the data's classes, or only such classes."""
+        if (classes := self.frozen_classes()) is None:
+            return
+        own, given = set(np.asarray(classes).tolist()), set(labels.tolist())
+        if not (own <= given or given <= own):
+            raise ValueError(
+                f"'{self.name}' was fitted to the classes {_listed(own)}, and y has "
+                f"{_listed(given)}. Label y as the member's training data was labelled."
+            )
+
+    def require_readable(self, view: Any, labels: Any) -> None:
+        """Try the fitted member on some rows, and refuse scores that are not of y's classes."""
+        is_frozen = self.frozen_classes() is not None
+        # Three classes make three pairs, so the shape cannot tell scores of pairs apart.
+        may_be_pairs = _gives_scores(self.estimator) and len(self.estimator.classes_) == 3
+        if not (is_frozen or may_be_pairs):
+            return
+        seen = np.flatnonzero(present(view) & np.isin(labels, self.estimator.classes_))
+        if not len(seen := np.random.default_rng(0).permutation(seen)[:_ROWS_TO_CHECK]):
+            return
+        rows = rows_of(view, seen)
+        said = np.asarray(self.estimator.classes_)[self._shares(rows).argmax(axis=1)]
+        if may_be_pairs and np.mean(said == self.estimator.predict(rows)) < 0.5:
+            raise self._not_by_class()
+        if is_frozen and (renamed := _renamed_classes(labels[seen], said)):
+            swaps = listing((f"{ours!r} for {y!r}" for y, ours in renamed.items()), most=3)
+            raise ValueError(
+                f"'{self.name}' says {swaps}, so its classes seem to be named otherwise than "
+                "y's. Label y as the member's training data was labelled."
+            )
 
     def probabilities(self, view: Any, classes: Any) -> Floats:
         """Return samples x classes; zero for samples that lack the view."""
         probabilities = np.zeros((view.shape[0], len(classes)))
         if len(seen := np.flatnonzero(present(view))):
             places = np.searchsorted(classes, self.estimator.classes_)
-            probabilities[np.ix_(seen, places)] = _shares(self.estimator, rows_of(view, seen))
+            probabilities[np.ix_(seen, places)] = self._shares(rows_of(view, seen))
         return probabilities
+
+    def _shares(self, rows: Any) -> Floats:
+        estimator = self.estimator
+        if hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.predict_proba(rows))
+        if not _gives_scores(estimator):
+            return np.asarray(np.asarray(estimator.predict(rows))[:, None] == estimator.classes_)
+        scores = np.asarray(estimator.decision_function(rows))
+        if scores.ndim == 1:
+            scores = np.outer(scores, [-0.5, 0.5])
+        if scores.shape[1] != len(estimator.classes_):
+            raise self._not_by_class()
+        return softmax(scores)
+
+    def _not_by_class(self) -> ValueError:
+        return ValueError(
+            f"The decision_function of '{self.name}' does not give one score for each class. "
+            "If it holds an SVC, set decision_function_shape='ovr'."
+        )
 
 
 def rows_of(view: Any, rows: Ints) -> Any:
@@ -85,13 +148,47 @@ def opinions_from(
     )
 
 
-def _shares(estimator: Any, rows: Any) -> Floats:
-    if hasattr(estimator, "predict_proba"):
-        return np.asarray(estimator.predict_proba(rows))
-    if hasattr(estimator, "decision_function"):
-        scores = np.asarray(estimator.decision_function(rows))
-        return softmax(scores if scores.ndim == 2 else np.outer(scores, [-0.5, 0.5]))
-    return np.asarray(np.asarray(estimator.predict(rows))[:, None] == estimator.classes_)
+def _gives_scores(estimator: Any) -> bool:
+    return hasattr(estimator, "decision_function") and not hasattr(estimator, "predict_proba")
+
+
+def _layers(estimator: Any) -> Iterator[Any]:
+    """Yield an estimator, then the one that answers for it, and so on inwards."""
+    yield estimator
+    if isinstance(estimator, FrozenEstimator):
+        yield from _layers(estimator.estimator)
+    elif isinstance(estimator, Pipeline):
+        yield from _layers(estimator[-1])
+    else:
+        names = ("best_estimator_", "final_estimator_", "estimator_")
+        if name := next((name for name in names if hasattr(estimator, name)), None):
+            yield from _layers(getattr(estimator, name))
+
+
+def _scoring_classes(estimator: Any) -> Any:
+    """Make a fitted SVC score classes and not pairs of them. The setting plays no part in `fit`."""
+    *_, inner = _layers(estimator)
+    if _gives_scores(estimator) and getattr(inner, "decision_function_shape", None) == "ovo":
+        estimator = deepcopy(estimator)  # A frozen one is the caller's own.
+        *_, inner = _layers(estimator)
+        inner.decision_function_shape = "ovr"
+    return estimator
+
+
+def _renamed_classes(truth: Any, said: Any) -> dict[Any, Any]:
+    """Return what is said for each class, if the answers are plainly right under other names."""
+    answers = {label: Counter(said[truth == label].tolist()) for label in set(truth.tolist())}
+    usual = {label: answers[label].most_common(1)[0][0] for label in sorted(answers)}
+    renamed = {label: answer for label, answer in usual.items() if answer != label}
+    agreeing = sum(answers[label][answer] for label, answer in renamed.items())
+    others = sum(answers[label].total() for label in renamed) - agreeing
+    # A member that is merely weak gives several classes one answer, or one class several.
+    is_plain = len(set(usual.values())) == len(usual) and agreeing > 3 * others + 10
+    return renamed if is_plain else {}
+
+
+def _listed(classes: set[Any]) -> str:
+    return listing(map(repr, sorted(classes)))
 
 
 def _summary(view: Any, probabilities: Floats) -> Floats:

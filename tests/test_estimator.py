@@ -3,10 +3,11 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.base import clone
-from sklearn.datasets import make_classification
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.datasets import load_iris, make_classification
 from sklearn.ensemble import VotingClassifier
 from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
@@ -15,6 +16,7 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -94,6 +96,66 @@ def test_frozen_members_are_not_fitted_again_and_keep_their_classes():
     model = FusionClassifier([("known", FrozenEstimator(known), slice(3))], combiner="knora")
     found = clone(model).fit(X[Y > 0], Y[Y > 0]).predict_proba(X)
     np.testing.assert_allclose(found, known.predict_proba(X[:, :3]), atol=1e-9)
+
+
+IRIS, SPECIES = load_iris(return_X_y=True)
+WRAPPERS = {
+    "bare": lambda svc, y: svc,
+    "pipeline": lambda svc, y: make_pipeline(StandardScaler(), svc),
+    "search": lambda svc, y: GridSearchCV(make_pipeline(svc), {"svc__C": [1, 2]}, cv=2),
+    "elimination": lambda svc, y: RFE(svc),
+    "frozen": lambda svc, y: FrozenEstimator(make_pipeline(svc).fit(IRIS, y)),
+}
+
+
+@pytest.mark.parametrize("wrapper", WRAPPERS)
+@pytest.mark.parametrize("y", [SPECIES, SPECIES + (IRIS[:, 2] > 5.5)], ids=["three", "four"])
+def test_an_svc_that_scores_pairs_gives_its_own_answers(wrapper, y):
+    svc = SVC(kernel="linear", decision_function_shape="ovo")
+    member = WRAPPERS[wrapper](svc, y)
+    found = FusionClassifier([("svc", member)]).fit(IRIS, y).predict(IRIS)
+    assert (found == clone(member).fit(IRIS, y).predict(IRIS)).all()
+    assert svc.decision_function_shape == "ovo"
+
+
+class HiddenPairs(ClassifierMixin, BaseEstimator):
+    def fit(self, data, y):
+        svc = SVC(decision_function_shape="ovo").fit(data, y)
+        self.classes_ = svc.classes_
+        self.predict = svc.predict
+        self.decision_function = svc.decision_function
+        return self
+
+
+@pytest.mark.parametrize("y", [SPECIES, np.arange(150) // 30], ids=["three", "five"])
+def test_other_scores_of_pairs_are_refused(y):
+    with pytest.raises(ValueError, match="'own' does not give one score for each class"):
+        FusionClassifier([("own", HiddenPairs())]).fit(IRIS, y).predict(IRIS)
+
+
+@pytest.mark.parametrize("wrap", [lambda frozen: frozen, make_pipeline])
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        (SPECIES + 1, "classes 0, 1, 2, and y has 1, 2, 3"),
+        (SPECIES.astype(str), "classes 0, 1, 2, and y has '0', '1', '2'"),
+        (2 - SPECIES, "says 2 for 0, 0 for 2"),
+    ],
+)
+def test_a_frozen_member_with_other_classes_is_refused(wrap, y, message):
+    member = wrap(FrozenEstimator(GaussianNB().fit(IRIS, SPECIES)))
+    with pytest.raises(ValueError, match=message):
+        FusionClassifier([("old", member)]).fit(IRIS, y)
+
+
+def test_a_frozen_member_may_be_useless_or_know_only_some_classes():
+    data = np.c_[np.random.default_rng(0).normal(size=150), IRIS]
+    members = [
+        ("useless", FrozenEstimator(GaussianNB().fit(data[::-1, :1], SPECIES)), [0]),
+        ("two", FrozenEstimator(GaussianNB().fit(IRIS[50:], SPECIES[50:])), slice(1, None)),
+    ]
+    model = FusionClassifier(members).fit(data, SPECIES)
+    assert model.score(data[50:], SPECIES[50:]) > 0.9
 
 
 def test_grid_search_reaches_members_inside_a_pipeline():
