@@ -35,7 +35,10 @@ _NUMERIC_TYPE = re.compile(r"U?[A-Z]*INT(EGER)?|FLOAT|DOUBLE|BOOLEAN|DECIMAL\([\
 #: SQL for a cell's text, less the blanks around it. `trim` knows all of them but the tab.
 TRIMMED = "coalesce(trim(replace({}, chr(9), ' ')), '')"
 #: SQL for a cell's number: NaN if it is empty, and infinity if it is anything else.
+#: DuckDB alone would read `1_2` as 12, and `+-1` as -1.
 NUMBER = f"""coalesce(
+    case when contains(cell, '_') or contains(cell, '+-') or contains(cell, '+\u2212')
+        then 'inf'::double end,
     try_cast(cell as double),
     try_cast(replace(replace(trim(cell), ',', '.'), '\u2212', '-') as double),
     if(lower({TRIMMED.format("cell")}) in ('', 'na', 'n/a', 'null', 'none'), 'nan', 'inf')::double

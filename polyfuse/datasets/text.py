@@ -12,6 +12,8 @@ MOST_ROWS = 20_000_000
 LONGEST_LINE = 1_000_000
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".numbers")
 SAVE_AS_CSV = "Save it as UTF-8 text, which Excel calls 'CSV UTF-8'."
+# The three no-break spaces, and the three characters of no width that only steer line breaks.
+_PLAIN_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 
 
 def fault_at(file: Path, row: int, cause: str) -> DataError:
@@ -21,7 +23,11 @@ def fault_at(file: Path, row: int, cause: str) -> DataError:
 
 def normal(names: Iterable[str]) -> list[str]:
     """Spell alike the names that look alike: join accents, and make no-break spaces plain."""
-    return [unicodedata.normalize("NFC", str(name)).replace("\u00a0", " ") for name in names]
+    return [name if name.isascii() else _plain(name) for name in map(str, names)]
+
+
+def _plain(name: str) -> str:
+    return unicodedata.normalize("NFC", name.translate(_PLAIN_SPACES)).strip()
 
 
 def require_file(file: Path) -> None:

@@ -60,10 +60,7 @@ class View:
     @classmethod
     def _of_array(cls, file: Path, array: Any) -> "View":
         texts = normal(np.char.strip(array[:, 0].astype(str))) if array.shape[1] == 1 else None
-        try:
-            exact = array.astype(np.float64) if array.dtype.kind == "U" else array
-        except ValueError:
-            exact = np.full(array.shape, np.inf)
+        exact = _parsed(array) if array.dtype.kind == "U" else array
         rows, columns = np.arange(len(array)) + 1, tuple(map(str, range(array.shape[1])))
         return cls(file, None, rows, columns, *_rounded(exact), texts)
 
@@ -172,6 +169,14 @@ def _rounded(exact: Floats) -> tuple[Floats, Bools]:
     mean, square, error = sums[1:] / np.maximum(sums[0], 1)
     spread = np.sqrt(np.maximum(square - mean**2, 0))
     return cells, (sums[0] >= 30) & (spread > 1e-12 * np.abs(origin)) & (error > 0.05 * spread)
+
+
+def _parsed(texts: Any) -> Floats:
+    """Return an array of text as numbers. Python alone would read `1_2` as 12."""
+    try:
+        return np.where(np.char.find(texts, "_") < 0, texts.astype(np.float64), np.inf)
+    except ValueError:
+        return np.full(texts.shape, np.inf)
 
 
 def _read_array(file: Path) -> Any:

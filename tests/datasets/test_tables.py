@@ -160,6 +160,28 @@ def test_whole_numbers_with_thousands_points_are_not_read_as_decimals(separator)
         view_of("id;a;b\n1;980;3\n2;1.250;4\n".replace(";", separator))
 
 
+@pytest.mark.parametrize("cell", ["1_2", "+-1", "+\u22121", "1e1_0", "1_0.5", "\u00a01_2"])
+def test_what_only_a_parser_takes_for_a_number_is_refused(cell):
+    with pytest.raises(DataError, match=r"row 3, id 2, column a: .* is not a number"):
+        view_of(f"id,a,b\n1,1,3\n2,{cell},4\n")
+    for column in ("start", "end", "channel"):
+        with pytest.raises(DataError, match=f"row 2: the {column} "):
+            manifest_samples(save("list.csv", f"path,speaker,{column}\n1.wav,a,{cell}"))
+    Path("t/x.csv").unlink()
+    np.save("t/x.npy", [["1", "3"], [cell, "4"]])
+    with pytest.raises(DataError, match="no finite number"):
+        TableFolder(Path("t")).values(TableView(table="x", columns=("0", "1")))
+
+
+@pytest.mark.parametrize("space", ["\u00a0", "\u202f", "\u2007", " \u200b", "\ufeff "])
+def test_spaces_that_look_alike_make_no_other_id_or_label(space):
+    save("t/labels.csv", f"id,label\nr{space}1,big{space}cat\nr 2{space},big cat{space}\n")
+    save("t/x.csv", f"id,a{space}b\nr 1,5\nr{space}2,6\n")
+    folder = TableFolder(Path("t"))
+    assert [(s.id, s.label) for s in folder.samples()] == [("r 1", "big cat"), ("r 2", "big cat")]
+    assert folder.values(TableView(table="x", columns=("a b",))).tolist() == [[5], [6]]
+
+
 def test_three_decimals_are_read_where_nothing_suggests_thousands():
     assert view_of("id\ta\tb\n1\t2.500\t3\n2\t1.250\t4\n") == [[2.5, 3], [1.25, 4]]
     assert view_of("id;a;b\n1;980;3\n2;1.2500;4\n") == [[980, 3], [1.25, 4]]
