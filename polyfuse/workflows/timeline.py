@@ -1,8 +1,10 @@
 """Says who speaks when in long recordings."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import partial
 
 from polyfuse.core.errors import DataError, StoreError
@@ -25,6 +27,19 @@ _HOP_SECONDS = 0.5
 _SWITCH_COST = 2.0
 
 
+@dataclass(frozen=True)
+class Timeline(Iterator[Turn]):
+    """Turns as they come, with the samples and labels that may appear in them."""
+
+    samples: Sequence[Sample]
+    labels: Sequence[str]
+    with_samples: Iterator[tuple[Sample, Turn]]
+
+    def __next__(self) -> Turn:
+        _, turn = next(self.with_samples)
+        return turn
+
+
 def timeline(
     name: str,
     paths: AnyPath | Iterable[AnyPath],
@@ -36,7 +51,7 @@ def timeline(
     store: AnyPath | None = None,
     jobs: int | None = None,
     fresh: bool = False,
-) -> Iterator[Turn]:
+) -> Timeline:
     """Yield each recording's turns as it is finished, and store them.
 
     Recordings that were done before, and have not changed, are read back from the store.
@@ -47,7 +62,8 @@ def timeline(
     require_files(model)
     samples = list(dict.fromkeys(listed_samples(paths, channel=channel)))
     threshold = model.stranger_threshold(rate) if model.is_open_set(closed_set, rate) else None
-    return _stream(database, stored, samples, threshold, workers, fresh)
+    turns = _stream(database, stored, samples, threshold, workers, fresh)
+    return Timeline(samples, model.classes, turns)
 
 
 def _stream(
@@ -57,17 +73,19 @@ def _stream(
     threshold: float | None,
     workers: Workers,
     fresh: bool,
-) -> Iterator[Turn]:
+) -> Iterator[tuple[Sample, Turn]]:
     known, can_save = {} if fresh else read_keys(store, stored.ref), _can_save(store)
     keys = {sample: _key(stored.model, sample, threshold) for sample in samples}
-    missing = {sample for sample in samples if known.get(sample.name) != keys[sample]}
+    # Two Kaldi folders may use one id, and then each sample's turns replace the other's.
+    namesakes = Counter(sample.name for sample in samples)
+    missing = {s for s in samples if known.get(s.name) != keys[s] or namesakes[s.name] > 1}
     tasks = [(sample, threshold) for sample in samples if sample in missing]
     done = iter(workers.map(partial(_turns, stored.model), tasks, "Listening"))
     for sample in samples:
         turns = next(done) if sample in missing else read_turns(store, stored.ref, sample.name)
         if sample in missing and can_save and not turns[0].error:
             save_turns(store, stored.ref, keys[sample], turns)
-        yield from turns
+        yield from ((sample, turn) for turn in turns)
     next(done, None)  # Lets the progress bar finish.
 
 
