@@ -1,6 +1,7 @@
 """Reads the documented views. Listings import no numpy, SQLAlchemy or plugin."""
 
 import sqlite3
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any
@@ -98,10 +99,16 @@ class Curve:
 
 @dataclass(frozen=True)
 class Rows:
-    """The answer to a query."""
+    """The answer to a query. Iterating gives each row as a tuple."""
 
     columns: list[str]
     rows: list[tuple[Any, ...]]
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter(self.rows)
+
+    def __len__(self) -> int:
+        return len(self.rows)
 
     def as_dicts(self) -> list[dict[str, Any]]:
         return [dict(zip(self.columns, row, strict=True)) for row in self.rows]

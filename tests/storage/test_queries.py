@@ -70,6 +70,13 @@ def test_a_query_can_take_json_apart():
     assert found == [{"key": "numpy"}]
 
 
+def test_an_answer_can_be_iterated_and_counted():
+    found = polyfuse.query("select name, version from models union all select 'n', 2")
+    assert dict(found) == {"m": 1, "n": 2}
+    assert list(found) == [("m", 1), ("n", 2)]
+    assert len(found) == 2
+
+
 def test_columns_with_one_name_stay_apart():
     assert polyfuse.query("select 1 as a, 2 as a").as_dicts() == [{"a": 1, "a:1": 2}]
 
