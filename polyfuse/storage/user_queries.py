@@ -1,5 +1,6 @@
 """Runs a user's SQL, which can only read, and only within limits of time and memory."""
 
+import logging
 import marshal
 import sqlite3
 import sys
@@ -7,9 +8,11 @@ from itertools import chain, count
 from pathlib import Path
 
 from polyfuse.core.errors import PolyfuseError, StoreError, UsageError
+from polyfuse.storage import query_advice
 from polyfuse.storage.database import Store
-from polyfuse.storage.formats import VIEWS
 from polyfuse.storage.queries import Rows
+
+log = logging.getLogger(__name__)
 
 #: The memory for a query's work, and as much again for its answer.
 MOST_BYTES = 10**9
@@ -37,20 +40,22 @@ def run_query(store: Store, sql: str, seconds: float) -> Rows:
         raise UsageError(f"The query was stopped, with status {done.returncode}. Narrow it.")
     columns, rows = marshal.loads(done.stdout)
     if isinstance(columns, int):
-        raise _explained(store, columns, rows.rstrip("."))
+        raise _explained(store, str(sql), columns, rows.rstrip("."))
     if not columns:
         raise UsageError("The query is empty. Try: select * from results")
+    for advice in query_advice.on_internal_tables(str(sql)):
+        log.warning("%s", advice)
     return Rows(_distinct(columns), rows)
 
 
-def _explained(store: Store, code: int, cause: str) -> PolyfuseError:
+def _explained(store: Store, sql: str, code: int, cause: str) -> PolyfuseError:
     if code in (sqlite3.SQLITE_AUTH, sqlite3.SQLITE_READONLY):
         return UsageError("Queries can only read. Write one SELECT statement.")
     if code in (sqlite3.SQLITE_NOMEM, sqlite3.SQLITE_TOOBIG):
         return UsageError(f"The query needs over {MOST_BYTES / 1e6:,.0f} MB. Narrow it.")
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
         return StoreError(f"The store {store.path} cannot be read ({cause}). Check the file.")
-    return UsageError(f"The query failed: {cause}. The views are {', '.join(VIEWS)}.")
+    return UsageError(f"The query failed: {cause}. {query_advice.on_failure(store, sql, cause)}")
 
 
 def _distinct(names: list[str]) -> list[str]:

@@ -77,6 +77,36 @@ def test_an_answer_can_be_iterated_and_counted():
     assert len(found) == 2
 
 
+@pytest.mark.parametrize(
+    ("sql", "advice"),
+    [
+        ("select lable from classes", "Did you mean 'label'? The view classes has: model, label."),
+        ("select c.x from turns t, Classes as c", "reason. The view classes has: model, label."),
+        ("select 1 from turns join classes using (x)", "The view classes has: model, label."),
+        ("select model from result", "Use the view results. The view results has: result, system"),
+        ("select * from reslts", "Did you mean 'results'? The views are results, thresholds"),
+    ],
+)
+def test_a_wrong_name_is_answered_with_the_right_ones(sql, advice):
+    with pytest.raises(UsageError) as raised:
+        polyfuse.query(sql)
+    assert advice in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("sql", "views"),
+    [
+        ("select * from model", ["models"]),
+        ('select 1 from runs join "sweep" s, json_each(packages) limit 1', ["thresholds"]),
+        ("select run, result, model, 'from model' from results order by run, result", []),
+        ("with result(x) as (select 1) select * from result -- not from model", []),
+    ],
+)
+def test_an_internal_table_is_answered_with_its_view(sql, views, caplog):
+    assert len(polyfuse.query(sql)) > 0
+    assert [message.split()[-1].rstrip(".") for message in caplog.messages] == views
+
+
 def test_columns_with_one_name_stay_apart():
     assert polyfuse.query("select 1 as a, 2 as a").as_dicts() == [{"a": 1, "a:1": 2}]
 
