@@ -59,14 +59,16 @@ def verify(
     name: o.Model,
     speaker: Annotated[str | None, Argument(help="Who is claimed to speak.")] = None,
     paths: Annotated[list[Path] | None, Argument(help="Recordings, folders or manifests.")] = None,
-    trials: Annotated[Path | None, Option(help="A Kaldi or VoxCeleb trial list.")] = None,
+    trials: Annotated[
+        Path | None, Option(help="A trial list, as of Kaldi, VoxCeleb or NIST.")
+    ] = None,
     root: Annotated[
         Path | None, Option(help="Where its paths start; by default beside it.")
     ] = None,
     false_accept: Annotated[
         float | None, Option(help="The percentage of false claims to accept; by default 1.")
     ] = None,
-    scores: Annotated[Path | None, Option(help="Also write this Kaldi score file.")] = None,
+    scores: Annotated[Path | None, Option(help="Also write this score file.")] = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,

@@ -17,7 +17,7 @@ from polyfuse.datasets.kaldi import kaldi_folder, kaldi_samples
 from polyfuse.datasets.manifests import manifest_samples
 from polyfuse.datasets.samples import Dataset, Sample, as_text
 from polyfuse.datasets.table_folders import TableFolder, table_files
-from polyfuse.datasets.text import WORKBOOK_SUFFIXES, fault_at, require_file, written_path
+from polyfuse.datasets.text import WORKBOOK_SUFFIXES, fault_at, require_file
 
 log = logging.getLogger(__name__)
 
@@ -127,22 +127,6 @@ def listed_samples(
             raise DataError(f"{path} holds no recordings. Give audio files, or a folder of them.")
         samples += found
     return on_channel(samples, channel)
-
-
-def named_samples(names: Iterable[str], root: Path, file: Path) -> dict[str, Sample]:
-    """Find what a trial list names: utterances if `root` is a Kaldi directory, and else paths."""
-    kaldi = kaldi_folder(root)
-    known = {s.id: s for s in kaldi_samples(kaldi, labelled=False)} if kaldi else {}
-    try:
-        samples = {name: known.get(name) or Sample(written_path(root, name)) for name in names}
-    except ValueError as cause:
-        raise DataError(f"{file}: {cause}") from None
-    if missing := [name for name, s in samples.items() if not (s.id or os.path.isfile(s.path))]:  # noqa: PTH113
-        raise DataError(
-            f"{file} names recordings that are not in {root}: {listing(missing, most=3)}. "
-            "Say where they are with --root."
-        )
-    return samples
 
 
 def on_channel(samples: list[Sample], channel: int | None) -> list[Sample]:

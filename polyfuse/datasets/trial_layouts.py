@@ -12,6 +12,8 @@ TRUTHS = {
     **dict.fromkeys(("target", "tgt", "1"), True),
     **dict.fromkeys(("nontarget", "non-target", "imp", "0"), False),
 }
+#: The channel that each side of a call is on.
+SIDES = {"a": 1, "b": 2, "1": 1, "2": 2}
 
 _MOST_HEADINGS = 5
 _ROWS_TO_JUDGE = 100
@@ -19,15 +21,19 @@ _ROWS_TO_JUDGE = 100
 _ROLES = {
     **dict.fromkeys(("speaker", "enrolled", "enrol", "enroll", "model", "modelid"), "claimed"),
     **dict.fromkeys(("path", "test", "sample", "utterance", "segment", "segmentid"), "tested"),
+    "side": "side",
     **dict.fromkeys(("score", "llr"), "score"),
     **dict.fromkeys(("target", "targettype", "truth", "label"), "truth"),
 }
+_VALUES = {"score", "truth"}
 _CELLS = {
     "claimed": r".+",
     "tested": r"(?!(non-?)?target$).+",  # `PATH target` has lost a field, and is no claim.
+    "side": "a|b",
     "truth": "|".join(TRUTHS),
     # A damaged score still makes its line a trial, to be refused and not passed over.
     "score": r"[-+\u2212.,]*(\d[-+\d.,_e]*|inf(inity)?|nan?|n/a|null|none)|#.*",
+    "": r"[-+\d.,e]+",
 }
 # The orders of columns that need no header. Where several fit as well, the first is taken.
 _ORDERS = (
@@ -35,13 +41,20 @@ _ORDERS = (
     ("truth", "claimed", "tested"),
     ("claimed", "tested", "score"),
     ("score", "claimed", "tested"),
+    # WeSpeaker's scores, as they are before and after it normalises them.
+    ("claimed", "tested", "score", "truth"),
+    ("claimed", "tested", "score", "truth", "", "", "", ""),
+    # NIST's files, without their header.
+    ("claimed", "tested", "side", "truth"),
+    ("claimed", "tested", "side", "score"),
+    ("claimed", "tested", "side"),
     ("claimed", "tested"),
 )
 
 
 class Layout(NamedTuple):
     separator: str
-    #: What each column holds: `claimed`, `tested`, `score`, `truth`, or nothing that is read.
+    #: What each column holds: `claimed`, `tested`, `side`, `score`, `truth`, or nothing to read.
     roles: list[str]
     lines_above: int
     has_header: bool = False
@@ -63,7 +76,7 @@ def find_layout(head: str, value: str) -> Layout | None:
             if roles := _named_roles(names, cells, value):
                 return Layout(separator, roles, above, has_header=True)
     readings = []
-    for order in (each for each in _ORDERS if value in each or len(each) == 2):
+    for order in (each for each in _ORDERS if value in each or not _VALUES & {*each}):
         for separator, rows in tops.items():
             fitting = [row for row in rows if _fits([*filter(None, row[1])], order)]
             if fitting and fitting[0] in rows[: _MOST_HEADINGS + 1]:
@@ -84,8 +97,12 @@ def _filled_lines(head: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def _named_roles(names: list[str], cells: list[str], value: str) -> list[str] | None:
     """Return the columns that a row names, if it is the header of the `cells` under it."""
     roles = [_ROLES.get(name, "") for name in names]
-    others = [at for at, name in enumerate(names) if name and name not in _ROLES]
-    if others and not {"score", "truth"} & {*roles}:
+    # In some keys, `channel` says how a segment was recorded.
+    for at, (name, cell) in enumerate(zip(names, cells, strict=False)):
+        if name == "channel" and cell in SIDES and "side" not in roles:
+            roles[at] = "side"
+    others = [at for at, name in enumerate(names) if name and not roles[at]]
+    if others and not _VALUES & {*roles}:
         if not _fits([cells[at] for at in others if at < len(cells)], [value]):
             return None
         roles[others[0]] = value
@@ -94,7 +111,7 @@ def _named_roles(names: list[str], cells: list[str], value: str) -> list[str] | 
 
 
 def _fits(cells: list[str], order: Sequence[str]) -> bool:
-    if order[-1] == "score" and re.fullmatch(r"-?\d*[.,]\d+(e\S*)? .* \d+", " ".join(cells)):
+    if order[2:] == ("score",) and re.fullmatch(r"-?\d*[.,]\d+(e\S*)? .* \d+", " ".join(cells)):
         return False  # In `0.5 12 34`, the score comes first.
     return len(cells) == len(order) and all(
         map(re.fullmatch, map(_CELLS.__getitem__, order), cells)

@@ -17,7 +17,7 @@ from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import as_text
-from polyfuse.datasets.trials import Trial, read_scored_key, read_scores, write_scores
+from polyfuse.datasets.trials import Trial, is_own_key, read_scored_key, read_scores, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.names import ModelRef, require_valid_name
 from polyfuse.storage.queries import Result, read_results
@@ -61,6 +61,8 @@ def fuse(
     """
     costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
     files, new, database = _paths(scores), _paths(apply), Store(store)
+    if files and key is None and is_own_key(files[0]):
+        key = files[0]
     if bool(files) != (key is not None) or not (files or new) or (output is not None and not new):
         raise UsageError(
             "Give score files and --key to fit a fusion, and --apply files to use one."

@@ -19,12 +19,12 @@ from polyfuse.datasets.loading import (
     AnyPath,
     existing_paths,
     listed_samples,
-    named_samples,
     normal_label,
-    on_channel,
 )
 from polyfuse.datasets.samples import Sample
-from polyfuse.datasets.trials import read_trials, write_scores
+from polyfuse.datasets.text import normal
+from polyfuse.datasets.trial_samples import Recordings
+from polyfuse.datasets.trials import TrialList, read_trials, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model
 from polyfuse.workflows.batches import LEAST_BATCHES, MOST_TASKS, in_batches
@@ -76,10 +76,10 @@ def verify(
     store: AnyPath | None = None,
     jobs: int | None = None,
 ) -> list[Verification]:
-    """Test one speaker's claim to some recordings, or a Kaldi or VoxCeleb list of `trials`.
+    """Test one speaker's claim to some recordings, or a list of `trials`.
 
     `false_accept` percent of false claims are accepted. A list's paths start from `root`, or from
-    its own folder. `scores` names a Kaldi score file to write. The store is only read.
+    its own folder. `scores` names a score file to write. The store is only read.
     """
     if (trials is None) != (speaker is not None and bool(paths)) or (trials and speaker):
         raise UsageError("Give either a speaker and recordings, or --trials FILE.")
@@ -96,12 +96,14 @@ def verify(
         require_files(model)
         model, verifier, claims = _listed_claims(stored, Path(trials), root, channel, workers)
     else:
-        claims = _one_claim(stored, speaker or "", listed_samples(paths or (), channel=channel))
+        any_file = all(feature.component.input == "path" for feature in model.features)
+        samples = listed_samples(paths or (), any_file=any_file, channel=channel)
+        claims = _one_claim(stored, speaker or "", samples)
     if scores is not None:
         require_spare_file(scores, {claim.sample.path for claim in claims})
     scorer = _Scorer(model, verifier, len(stored.model.classes))
     found = _decided(scorer, claims, verifier.claim_threshold(percent), workers)
-    return _reported(found, scores)
+    return _reported(found, scores, by_side=trials is not None)
 
 
 def _rows(
@@ -124,30 +126,65 @@ def _one_claim(stored: StoredModel, speaker: str, samples: list[Sample]) -> list
 def _listed_claims(
     stored: StoredModel, file: Path, root: AnyPath | None, channel: int | None, workers: Workers
 ) -> tuple[Model, Verifier, list[_Claim]]:
-    listed, folder = read_trials(file), file.parent if root is None else Path(root)
+    listed = read_trials(file)
+    recordings = Recordings(file.parent if root is None else Path(root), file, channel)
     speakers, tested = (list(dict.fromkeys(side)) for side in zip(*listed.trials, strict=True))
-    named = named_samples([*tested, *speakers] if listed.value_first else tested, folder, file)
-    samples = dict(zip(named, on_channel(list(named.values()), channel), strict=True))
+    samples = recordings.named(tested)
     model, verifier = stored.model, stored.model.verifier
     claimed: dict[str, int | DataError | None]
-    if listed.value_first:
-        model, verifier, places = enrolled_on_the_spot(
-            stored, [samples[s] for s in speakers], workers
-        )
+    renamed = {}
+    if guests := _guests(stored, listed, speakers, recordings):
+        model, verifier, places = enrolled_on_the_spot(stored, guests, workers)
         claimed = dict(zip(speakers, places, strict=True))
     else:
-        claimed = dict(_classes(stored, speakers))
-    both = zip(listed.trials, listed.values, strict=True)
-    claims = [_Claim(Verification(a, b, target=t), samples[b], claimed[a]) for (a, b), t in both]
+        claimed = dict(classes := _classes(stored, speakers))
+        names = {speaker: model.classes[place] for speaker, place in classes.items()}
+        renamed = {spelt: name for spelt, name in names.items() if normal_label(spelt) != name}
+    claims = [
+        _Claim(Verification(renamed.get(a, a), b, target=target), samples[b], claimed[a])
+        for (a, b), target in zip(listed.trials, listed.values, strict=True)
+    ]
     return model, verifier, claims
 
 
+def _guests(
+    stored: StoredModel, listed: TrialList, speakers: list[str], recordings: Recordings
+) -> list[Sample]:
+    """Return the recordings to enrol on the spot, unless the list claims enrolled speakers."""
+    if not listed.value_first and _enrolled(stored.model, speakers):
+        return []
+    try:
+        return list(recordings.named(speakers).values())
+    except DataError as error:
+        if listed.value_first:
+            raise
+        raise DataError(
+            f"{_no_speaker(stored, speakers)} If recordings are meant: {error}"
+        ) from None
+
+
 def _classes(stored: StoredModel, speakers: Sequence[str]) -> dict[str, int]:
-    places = {label: place for place, label in enumerate(stored.model.classes)}
-    if unknown := [speaker for speaker in speakers if normal_label(speaker) not in places]:
-        advice = suggestion(unknown[0], places)
-        raise DataError(f"{stored.ref} has no speaker {listing(unknown, most=3)}. {advice}")
-    return {speaker: places[normal_label(speaker)] for speaker in speakers}
+    places = _enrolled(stored.model, speakers)
+    if unknown := [speaker for speaker in speakers if speaker not in places]:
+        raise DataError(_no_speaker(stored, unknown))
+    return places
+
+
+def _enrolled(model: Model, speakers: Sequence[str]) -> dict[str, int]:
+    """Return the class of each speaker who has one. A name that only looks alike comes second."""
+    places = {
+        label: place
+        for labels in (normal(model.classes), model.classes)
+        for place, label in enumerate(labels)
+    }
+    labels = [normal_label(speaker) for speaker in speakers]
+    found = [places.get(a, places.get(b)) for a, b in zip(labels, normal(labels), strict=True)]
+    return {name: place for name, place in zip(speakers, found, strict=True) if place is not None}
+
+
+def _no_speaker(stored: StoredModel, unknown: Sequence[str]) -> str:
+    advice = suggestion(unknown[0], stored.model.classes)
+    return f"{stored.ref} has no speaker {listing(unknown, most=3)}. {advice}"
 
 
 @dataclass(frozen=True)
@@ -192,11 +229,14 @@ def _answer(claim: _Claim, llrs: dict[int, float] | DataError, threshold: float)
     return replace(claim.trial, score=score, accepted=score > threshold)
 
 
-def _reported(found: list[Verification], file: AnyPath | None) -> list[Verification]:
+def _reported(
+    found: list[Verification], file: AnyPath | None, by_side: bool = False
+) -> list[Verification]:
     scored = [each for each in found if each.score is not None]
     scores = np.array([each.score for each in scored])
     if file is not None:
-        write_scores(Path(file), [(each.speaker, each.sample) for each in scored], scores.tolist())
+        trials = [(each.speaker, each.sample) for each in scored]
+        write_scores(Path(file), trials, scores.tolist(), by_side)
         if len(scored) < len(found):
             log.warning(
                 "%d trials have no score, and are not in %s.", len(found) - len(scored), file

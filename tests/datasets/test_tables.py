@@ -128,7 +128,7 @@ def test_a_fault_is_in_the_row_that_a_spreadsheet_shows(row, message):
     [
         ("a b 1,250\na c 0,5", [1.25, 0.5]),
         ("a\u00a0b\t 1.250\n\n a c \u22120.5", [1.25, -0.5]),
-        ("Run of May 3\nside;Test;LLR;ModelID\n;b;1,5;a\nx;c;2;a", [1.5, 2]),
+        ("Run of May 3\nnote;Test;LLR;ModelID\n;b;1,5;a\nx;c;2;a", [1.5, 2]),
         ("enrolled test score\na b 1\na c 2 3", "row 3: cannot read"),
         ("0.5 12 34\n2 12 35", [0.5, 2]),
         ("a b 1,250\na c 3", "row 1: .*thousands or decimals"),

@@ -68,3 +68,61 @@ def test_a_title_is_neither_a_header_nor_a_trial():
     for title in ("Speaker verification test", "Trials of 1", '"Best" run'):
         listed = read_trials(save("list", f"{title}\n\n1 a.wav b.wav\n0 a.wav c.wav\n"))
         assert listed.trials == [("a.wav", "b.wav"), ("a.wav", "c.wav")]
+
+
+TRIALS = [("1", "x", True), ("1", "y", False), ("m", "x", False), ("m", "y", True)]
+
+
+def written(line, header=""):
+    rows = (
+        line.format(a=a, b=b, digit=int(t), word="target" if t else "nontarget", score=at - 1.5)
+        for at, (a, b, t) in enumerate(TRIALS)
+    )
+    return header + "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        written("{a} {b} {digit}"),
+        written("{a},{b},{digit}", "enroll,test,label\n"),
+        written("{digit},{b},{a}", "label,test,enroll\n"),
+        written("{a} {b} {score} {word}"),
+        written("{a} {b} {score} {word}", "enrol test score target\n"),
+        written("{a} {b} {score} {word} 21.5 19.25 0.31 0.29"),
+        written("{a},{b},tel,{word}", "modelid,segmentid,channel,targettype\n"),
+    ],
+)
+def test_common_lists_are_lists_and_keys(text):
+    listed = read_trials(save("list", text))
+    assert [(*t, v) for t, v in zip(listed.trials, listed.values, strict=True)] == TRIALS
+    assert not listed.value_first
+    scores = Path("list") if "-1.5" in text else save("scores", written("{a} {b} {score}"))
+    key = read_scored_key(Path("list"), [scores])
+    assert key.scores.tolist() == [[-1.5, -0.5, 0.5, 1.5]]
+    assert key.is_target.tolist() == [True, False, False, True]
+
+
+def test_voxceleb_with_numbers_for_names_is_not_cn_celeb():
+    listed = read_trials(save("list", "1 7 1\n0 7 2\n1 8 0\n"))
+    assert (listed.trials[0], listed.values) == (("7", "1"), [True, False, True])
+
+
+@pytest.mark.parametrize("header", ["", "modelid\tsegmentid\tside\n", "model\ttest\tchannel\n"])
+def test_nists_list_needs_no_key(header):
+    listed = read_trials(save("list", f"{header}m\tx\ta\nm\tx\tB\n"))
+    assert listed.trials == [("m", "x#channel=1"), ("m", "x#channel=2")]
+    assert listed.values == [None, None]
+    with pytest.raises(DataError, match=r"row \d: 'c' is no side"):
+        read_trials(save("list", f"{header}m\tx\ta\nm\tx\tc\n"))
+
+
+def test_scores_without_sides_match_only_while_that_is_clear():
+    key = written("{a}\t{b}\ta\t{word}\tN", "modelid\tsegmentid\tside\ttargettype\tmatch\n")
+    plain = save("plain", written("{a} {b} {score}"))
+    assert read_scored_key(save("key", key), [plain]).scores.tolist() == [[-1.5, -0.5, 0.5, 1.5]]
+    with pytest.raises(DataError, match="both sides of 'm y'"):
+        read_scored_key(save("key", key + "m\ty\tb\tnontarget\tN\n"), [plain])
+    sided = save("sided", written("{a} {b} a {score}") + "m y b 3\n")
+    with pytest.raises(DataError, match="both sides of 'm y'"):
+        read_scored_key(save("key", written("{a} {b} {word}")), [sided])

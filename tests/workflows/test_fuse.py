@@ -75,3 +75,14 @@ def test_missing_duplicate_and_non_finite_trials_are_named(replacement, message)
     with pytest.raises(DataError, match=rf"dev\.b.*{message}"):
         polyfuse.fuse(["dev.a", "dev.b"], key="dev.key")
     assert not Path("polyfuse.db").exists()
+
+
+def test_wespeakers_scores_are_their_own_key():
+    write_trials("dev", 0, count=60)
+    truths = dict(line.rsplit(" ", 1) for line in Path("dev.key").read_text().splitlines())
+    lines = Path("dev.a").read_text().splitlines()
+    Path("both").write_text("".join(f"{x} {truths[x.rsplit(' ', 1)[0]]}\n" for x in lines))
+    expected = polyfuse.fuse(["dev.a", "dev.b"], key="dev.key").weights
+    assert polyfuse.fuse(["both", "dev.b"]).weights == pytest.approx(expected)
+    with pytest.raises(UsageError, match="--key"):
+        polyfuse.fuse(["dev.a", "dev.b"])

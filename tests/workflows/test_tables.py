@@ -247,6 +247,8 @@ def test_extractors_may_take_any_file_or_a_row(tmp_path):
     Path("new.md").write_text("bbbbbbbbbbc")
     cli("train", "texts", "--name", "t", "--pair", "cosine:letters", "--jobs", 1, plugins=site)
     assert cli_json("identify", "t", "new.md", plugins=site)[0]["label"] == "1"
+    claims = cli_json("verify", "t", "1", "texts", plugins=site)
+    assert [each["score"] > 0 for each in claims] == [False] * 6 + [True] * 6
     write_views("train")
     assert (
         cli_json("train", "train", "--name", "r", "--pair", "lda:sums", plugins=site)[0]["accuracy"]

@@ -121,3 +121,55 @@ def test_evaluate_measures_the_same_scores_and_draws_them(team, voices):
     assert f"EER {fused.eer:.2f}%, minDCF {fused.min_dcf:.3f}" in said
     assert f"DCF {fused.dcf:.3f}, Cllr {fused.cllr:.3f}" in said
     assert "False accept rate" in Path("det.svg").read_text()
+
+
+def test_each_side_of_a_call_is_its_own_trial_through_to_fusion(team, voices):
+    left, right = (soundfile.read(voices / f"test/voice-{n}/1.wav") for n in (1, 2))
+    length = min(len(left[0]), len(right[0]))
+    Path("data/test").mkdir(parents=True)
+    soundfile.write("data/test/call.wav", np.c_[left[0][:length], right[0][:length]], left[1])
+    Path("key").write_text(
+        "modelid\tsegmentid\tside\ttargettype\n"
+        "voice-1\tcall\ta\ttarget\nvoice-1\tcall\tb\tnontarget\n"
+        "voice-2\tcall\ta\tnontarget\nvoice-2\tcall\tb\ttarget\n"
+    )
+    found = polyfuse.verify("team", trials="key", root="data", scores="out")
+    for each, channel in zip(found, (1, 2, 1, 2), strict=True):
+        [alone] = polyfuse.verify("team", each.speaker, "data/test/call.wav", channel=channel)
+        assert each.score == pytest.approx(alone.score)
+    assert polyfuse.fuse(["out"], key="key", apply=["out"], output="fused").results[0].eer == 0
+    for file in ("out", "fused"):
+        header, *rows = (line.split("\t") for line in Path(file).read_text().splitlines())
+        assert header == ["modelid", "segmentid", "side", "LLR"]
+        assert [row[:3] for row in rows] == [[f"voice-{n}", "call", s] for n in "12" for s in "ab"]
+
+
+def test_cn_celebs_list_finds_its_ids_and_flac_files(team, voices):
+    for folder, name, source in (("enroll", "id1-enroll", "tune"), ("test", "id1-vlog", "test")):
+        Path("eval", folder).mkdir(parents=True)
+        soundfile.write(
+            f"eval/{folder}/{name}.flac", *soundfile.read(voices / source / "voice-1/1.wav")
+        )
+
+    def score(line):
+        Path("list").write_text(line)
+        return polyfuse.verify("team", trials="list", root="eval")[0].score
+
+    expected = score("1 enroll/id1-enroll.flac test/id1-vlog.flac")
+    assert score("id1-enroll test/id1-vlog.wav 1") == expected
+    assert score("enroll/id1-enroll.flac test/id1-vlog.flac 0.61 target") == expected
+    with pytest.raises(DataError, match=r"not in eval: id1-vlog\.flac"):
+        score("id1-enroll id1-vlog.flac 1")
+    shutil.copy("eval/enroll/id1-enroll.flac", "eval/test")
+    with pytest.raises(DataError, match="id1-enroll may mean"):
+        score("id1-enroll test/id1-vlog.wav 1")
+
+
+def test_a_no_break_space_makes_no_other_speaker_and_loses_no_file(team, voices):
+    polyfuse.enroll("team", "Ann Lee", voices / "test" / "voice-4" / "2.wav")
+    for name in ("a b.wav", "c\u00a0d.wav"):
+        shutil.copy(voices / "test" / "voice-4" / "1.wav", name)
+    text = "Ann\u00a0Lee,a\u00a0b.wav\nAnn Lee,c\u00a0d.wav\n"
+    Path("list").write_text(text, encoding="utf-8")
+    first, second = polyfuse.verify("team", trials="list")
+    assert (first.speaker, first.score) == ("Ann Lee", second.score)
