@@ -6,10 +6,14 @@ from collections.abc import Iterable, Sequence
 from itertools import chain, pairwise
 
 from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.labels import require_clear_labels
 from polyfuse.datasets.samples import Dataset, Sample
 
 
 def require_several_classes(dataset: Dataset) -> None:
+    """Refuse training data with one class, or with labels that may be no class."""
+    if dataset.is_table:
+        require_clear_labels(dataset.samples[0].path, (s.label for s in dataset.samples))
     if len(dataset.classes) < 2:
         raise DataError(
             f"{dataset.source} has only one {dataset.noun}, {dataset.classes[0]}. "

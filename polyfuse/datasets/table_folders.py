@@ -9,10 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.views import TableView
 from polyfuse.datasets.folders import visible
+from polyfuse.datasets.labels import require_spelt_as_classes
 from polyfuse.datasets.manifests import SPLITS
 from polyfuse.datasets.samples import Sample, as_text
 from polyfuse.datasets.tables import Reader, shown
@@ -22,6 +23,20 @@ from polyfuse.datasets.views import View, checked_ids, require_distinct
 log = logging.getLogger(__name__)
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".npy")
+# Files that were likely meant as views, in forms that are not read.
+_UNREAD_SUFFIXES = (
+    ".arff",
+    ".arrow",
+    ".feather",
+    ".gz",
+    ".h5",
+    ".jsonl",
+    ".mat",
+    ".npz",
+    ".pkl",
+    ".txt",
+)
+_NO_VIEWS = ("classes", "licence", "license", "readme")
 
 
 def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[str, Path]:
@@ -38,9 +53,9 @@ class TableFolder:
 
     def __init__(self, folder: Path, wanted: Collection[str] | None = None) -> None:
         self.folder, files = folder, table_files(folder)
-        for stem, file in table_files(folder, WORKBOOK_SUFFIXES).items():
+        for stem, file in table_files(folder, (*WORKBOOK_SUFFIXES, *_UNREAD_SUFFIXES)).items():
             if stem not in files and (wanted is None or stem in (*wanted, "labels")):
-                log.warning("Left out %s, which is a workbook. %s", file, SAVE_AS_CSV)
+                _report_unread(file)
         self._labels_file = files.pop("labels", None)
         with Reader.open() as reader:
             self.views = {
@@ -51,28 +66,76 @@ class TableFolder:
             needed = listing(sorted(wanted)) if wanted else "features"
             raise DataError(f"{folder} has no tables of {needed}. Add a file for each view.")
         self._values: dict[tuple[object, ...], Floats] = {}
+        self._view_places: dict[Path, Ints] = {}
+        self._reported: set[str] = set()
 
     def unlabelled(self) -> list[Sample]:
         """Return the rows to identify: all, or the test rows where there are splits."""
         splits = self._splits()
-        wanted = (at for at, split in enumerate(splits) if split in ("", "test", "strangers"))
+        wanted = [at for at, split in enumerate(splits) if split in ("", "test", "strangers")]
+        self._report_gaps(np.array(wanted, dtype=np.int64))
         return [Sample(self.folder, id=self.ids[at], table=self, row=at) for at in wanted]
 
     def samples(self) -> list[Sample]:
-        """Return the labelled rows, each hashed with its id and its content."""
+        """Return the labelled rows that some view has, each hashed with its id and its content."""
         count = len(self._label_columns["id"])
         labels, splits = self._column("label")[:count], self._splits()
         if "" in labels:
             at = labels.index("")
             raise self._fault(at, f"id {self.ids[at]} has no label. Give one in a 'label' column.")
         groups = self._column("group" if "group" in self._label_columns else "session")
+        is_joined = self._joined_rows(count)
         rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=False))
         return [
             Sample(
                 self.folder, label, group, split=split, digest=digest, id=name, table=self, row=at
             )
             for at, (name, label, group, split, digest) in rows
+            if is_joined[at]
         ]
+
+    def _joined_rows(self, count: int) -> Bools:
+        """Say which of the labelled rows some view has, and report the rows that go unused."""
+        is_joined = np.any([self._has(view)[:count] for view in self.views.values()], axis=0)
+        lost = [self.ids[at] for at in np.flatnonzero(~is_joined)]
+        cause = f"{len(lost):,} of the {count:,} ids in {self._labels_file} are in no view"
+        if 2 * len(lost) > count:
+            raise DataError(
+                f"{cause}: {listing(lost, most=3)}. Make the ids agree, or remove those rows."
+            )
+        for view in self.views.values():
+            self._require_joined(view, count)
+        if lost:
+            log.warning("Left out, since %s: %s.", cause, listing(lost, most=3))
+        if spare := self.ids[count:]:
+            cause = f"{len(spare):,} ids in the views are not in {self._labels_file}"
+            log.warning("Left out, since %s: %s.", cause, listing(spare, most=3))
+        self._report_gaps(np.flatnonzero(is_joined))
+        return np.asarray(is_joined)
+
+    def _require_joined(self, view: View, count: int) -> None:
+        """Refuse a view if most of its ids have no label, while most labels have no row in it."""
+        is_in = self._places(view) >= 0
+        if 2 * is_in[:count].sum() < min(count, len(view.cells)):
+            lacking = self.ids[int(is_in.argmin())]
+            spare = self.ids[count + int(is_in[count:].argmax())]
+            raise DataError(
+                f"{view.file} shares only {is_in[:count].sum():,} ids with {self._labels_file}: it "
+                f"has {spare}, and lacks {lacking}. Make the ids agree, or remove its other rows."
+            )
+
+    def _report_gaps(self, rows: Ints) -> None:
+        for view in self.views.values():
+            if lacking := [self.ids[at] for at in rows[~self._has(view)[rows]]]:
+                cause = f"{view.file} has nothing for {len(lacking):,} of {len(rows):,} rows"
+                log.warning(
+                    "%s, which are left to any other views: %s.", cause, listing(lacking, most=3)
+                )
+
+    def _has(self, view: View) -> Bools:
+        """Say for each id whether a view has anything for it."""
+        places = self._places(view)
+        return np.asarray((places >= 0) & view.filled[places])
 
     def _splits(self) -> list[str]:
         splits = [split.lower() for split in self._column("split")]
@@ -86,10 +149,21 @@ class TableFolder:
         return fault_at(self._labels_file, self._label_rows[at], cause)
 
     def columns_of(self, view: str, labels: bool) -> tuple[str, ...]:
-        """Return a view's columns. Read as labels, it has one for each that it or `labels` uses."""
-        if not labels:
-            return self.views[view].columns
-        return tuple(sorted({*self.views[view].labels(), *self._column("label")} - {""}))
+        """Return the columns to train on. Read as labels, a view has one for each label in use."""
+        chosen = self.views[view]
+        if labels:
+            require_spelt_as_classes(chosen.file, {*chosen.labels()}, {*self._column("label")})
+            return self._labels_in_use(chosen)
+        if chosen.ids is None or not chosen.features:  # An array's columns go by position.
+            chosen.require_no_row_numbers()
+        if chosen.row_numbers and view not in self._reported:
+            self._reported.add(view)
+            names = listing(chosen.row_numbers)
+            log.warning("Left out of %s, as row numbers: %s.", chosen.file, names)
+        return chosen.features
+
+    def _labels_in_use(self, view: View) -> tuple[str, ...]:
+        return tuple(sorted({*view.labels(), *self._column("label")} - {""}))
 
     def values(self, feature: TableView) -> Floats:
         """Return rows x the feature's columns; NaN for a row that lacks the view."""
@@ -137,6 +211,11 @@ class TableFolder:
 
     def _places(self, view: View) -> Ints:
         """Return each id's row in a view, or -1."""
+        if view.file not in self._view_places:
+            self._view_places[view.file] = self._find_places(view)
+        return self._view_places[view.file]
+
+    def _find_places(self, view: View) -> Ints:
         listed = self._label_columns.get("id", self.ids)
         if view.ids is None:
             if len(view.cells) != len(listed):
@@ -155,11 +234,15 @@ class TableFolder:
         return places
 
     def _digests(self) -> list[str]:
+        """Hash each row whole. Stores hold these hashes, so what goes into them must not change."""
         names, parts = [], []
         for stem, view in self.views.items():
-            columns = self.columns_of(stem, view.is_text())
+            is_text = (
+                len(view.columns) == 1 and np.isinf(view.cells[~np.isnan(view.cells)][:1]).any()
+            )
+            columns = self._labels_in_use(view) if is_text else view.columns
             names.append((stem, columns))
-            if view.is_text():
+            if is_text:
                 parts.append(self.values(TableView(table=stem, columns=columns, labels=True)))
             else:  # Unchecked, since a column that no member reads may hold anything.
                 parts.append(self._by_id(view, view.cells))
@@ -178,6 +261,13 @@ class TableFolder:
             {s: v[each.row] for s, v in values.items() if not np.isnan(v[each.row, 0])}
             for each in samples
         ]
+
+
+def _report_unread(file: Path) -> None:
+    if file.suffix.lower() in WORKBOOK_SUFFIXES:
+        log.warning("Left out %s, which is a workbook. %s", file, SAVE_AS_CSV)
+    elif file.stem.lower() not in _NO_VIEWS:
+        log.warning("Left out %s. A view's name ends in one of: %s.", file, listing(TABLE_SUFFIXES))
 
 
 def _read_labels(file: Path | None, reader: Reader) -> tuple[dict[str, list[str]], Ints]:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -12,10 +13,11 @@ import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.row_numbers import row_number_columns
 from polyfuse.datasets.tables import Reader, Table, require_size, shown, why_no_number
 from polyfuse.datasets.text import fault_at, normal
 
-# What pandas and R write for a row's number, which would give away sorted classes.
+# What pandas and R write for an index that has no name. Such columns are not even read.
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
 _LARGEST = 1e30
 _CELLS_AT_ONCE = 1_000_000
@@ -34,7 +36,9 @@ class View:
     cells: Floats
     #: The columns, such as timestamps, whose variation was lost in float32.
     erased: Bools
-    #: The cells as text, if there is only one column.
+    #: The columns that number the rows. Only a model that was trained on them reads them.
+    row_numbers: tuple[str, ...]
+    #: The cells as text, if there is only one column, or only one besides row numbers.
     texts: list[str] | None
 
     @classmethod
@@ -42,35 +46,67 @@ class View:
         if file.suffix.lower() == ".npy":
             return cls._of_array(file, _read_array(file))
         table = reader.table(file, "id")
-        key, kept = table.places(["id"])["id"], _features(table)
-        ids, *texts = table.texts([key, *kept] if len(kept) == 1 else [key])
+        kept = _named_columns(table)
+        [ids] = table.texts(table.places(["id"]).values())
         require_size(file, len(ids), len(kept))
         cells, erased = _rounded(table.numbers(kept))
         filled = np.flatnonzero((ids != "") | ~np.isnan(cells).all(axis=1))
-        return cls(
-            file,
-            checked_ids(file, ids[filled], filled + 1),
-            filled + 1,
-            tuple(table.names[at] for at in kept),
-            cells[filled],
-            erased,
-            normal(texts[0][filled]) if texts else None,
-        )
+        checked = checked_ids(file, ids[filled], filled + 1)
+        columns = tuple(table.names[at] for at in kept)
+        cells = cells[filled]
+        row_numbers = row_number_columns(columns, cells)
+        features = [at for at in kept if table.names[at] not in row_numbers] or kept
+        texts = None
+        if len(features) == 1:
+            texts = normal(table.texts(features)[0][filled])
+        else:
+            _require_only_features(file, columns)
+        return cls(file, checked, filled + 1, columns, cells, erased, row_numbers, texts)
 
     @classmethod
     def _of_array(cls, file: Path, array: Any) -> "View":
         texts = normal(np.char.strip(array[:, 0].astype(str))) if array.shape[1] == 1 else None
         exact = _parsed(array) if array.dtype.kind == "U" else array
         rows, columns = np.arange(len(array)) + 1, tuple(map(str, range(array.shape[1])))
-        return cls(file, None, rows, columns, *_rounded(exact), texts)
+        cells, erased = _rounded(exact)
+        row_numbers = row_number_columns(columns, cells)
+        return cls(file, None, rows, columns, cells, erased, row_numbers, texts)
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """The columns that may be trained on."""
+        return tuple(name for name in self.columns if name not in self.row_numbers)
 
     def is_text(self) -> bool:
-        """Say whether this is one column of labels that are not numbers."""
-        return self.is_narrow and bool(np.isinf(self.cells[~np.isnan(self.cells)][:1]).any())
+        """Say whether this is one column of labels, most of which are not numbers."""
+        if not self.is_narrow:
+            return False
+        cells = self.cells_of(self.features)
+        return bool(np.isinf(cells).sum() > np.isfinite(cells).sum())
 
     @property
     def is_narrow(self) -> bool:
-        return len(self.columns) == 1
+        return len(self.features) == 1
+
+    @cached_property
+    def filled(self) -> Bools:
+        """Which rows are not empty throughout."""
+        if self.is_text():
+            return np.asarray(np.array(self.texts) != "")
+        return np.asarray(~np.isnan(self.cells_of(self.features or self.columns)).all(axis=1))
+
+    def cells_of(self, columns: Sequence[str]) -> Floats:
+        """Return rows x these columns, unchecked."""
+        if tuple(columns) == self.columns:
+            return self.cells
+        return self.cells.take(self._places(columns), axis=1)
+
+    def require_no_row_numbers(self) -> None:
+        if self.row_numbers:
+            raise DataError(
+                f"{self.file}, column {self.row_numbers[0]}: it numbers the rows, which is no "
+                "feature. Remove it or, if it is a measurement, scale it to fractions."
+            )
 
     def labels(self) -> list[str]:
         if self.texts is None:
@@ -79,6 +115,8 @@ class View:
 
     def numbers(self, columns: Sequence[str]) -> Floats:
         """Return rows x these columns. A row that is empty throughout is NaN."""
+        if self.ids is None and len(columns) != len(self.columns):
+            raise DataError(f"{self.file} has {len(self.columns)} columns, not {len(columns)}.")
         places = self._places(columns)
         values = self.cells.take(places, axis=1)
         wrong = ~np.isfinite(values) & ~np.isnan(values).all(axis=1, keepdims=True)
@@ -93,8 +131,6 @@ class View:
         return values
 
     def _places(self, columns: Sequence[str]) -> list[int]:
-        if self.ids is None and len(columns) != len(self.columns):
-            raise DataError(f"{self.file} has {len(self.columns)} columns, not {len(columns)}.")
         places = {_loosely(name): at for at, name in enumerate(self.columns)}
         places |= {name: at for at, name in enumerate(self.columns)}
         found = [places.get(name, places.get(_loosely(name), -1)) for name in columns]
@@ -137,17 +173,18 @@ def _loosely(column: str) -> str:
     return " ".join(column.lower().split())
 
 
-def _features(table: Table) -> list[int]:
+def _named_columns(table: Table) -> list[int]:
     lower = [name.lower() for name in table.names]
     kept = [at for at, n in enumerate(lower) if n != "id" and not _INDEX_COLUMN.fullmatch(n)]
     require_distinct(table.file, "column", [table.names[at] for at in kept])
     if not kept:
         raise DataError(f"{table.file} has ids and nothing else. Add features, or remove it.")
-    if len(kept) > 1 and (misplaced := {"label", "group", "session", "split"} & set(lower)):
-        raise DataError(
-            f"{table.file} has '{min(misplaced)}' among its features. Move it to labels.csv."
-        )
     return kept
+
+
+def _require_only_features(file: Path, columns: Sequence[str]) -> None:
+    if misplaced := {"label", "group", "session", "split"} & set(map(str.lower, columns)):
+        raise DataError(f"{file} has '{min(misplaced)}' among its features. Move it to labels.csv.")
 
 
 def _rounded(exact: Floats) -> tuple[Floats, Bools]:

@@ -36,6 +36,12 @@ class RowBank:
         return Clips(np.arange(len(dataset)), ones - 1, ones, ones)
 
     def counts(self, dataset: Dataset, feature: Part[Extractor]) -> Ints:
+        """Count the frames to train on."""
+        if feature.component is not TableView:
+            # A model does not record which columns such an extractor saw, so it sees them all.
+            for view in _table_of(dataset.samples).views.values():
+                if not view.is_text():
+                    view.require_no_row_numbers()
         return self.frames(dataset, feature).counts
 
     def frames(
@@ -47,8 +53,8 @@ class RowBank:
 
 def row_frames(samples: Sequence[Sample], feature: Part[Extractor]) -> Frames:
     """Return a feature of some rows of one folder."""
-    table, extractor = samples[0].table, feature.new()
-    assert isinstance(table, TableFolder)
+    table = _table_of(samples)
+    extractor = feature.new()
     if not isinstance(extractor, TableView):
         return Frames.stack(
             [checked_frames(feature, extractor, row).values for row in table.rows(samples)]
@@ -57,6 +63,12 @@ def row_frames(samples: Sequence[Sample], feature: Part[Extractor]) -> Frames:
     present = ~np.isnan(values[:, 0])
     stops = present.cumsum()
     return Frames(values[present], stops - present, stops)
+
+
+def _table_of(samples: Sequence[Sample]) -> TableFolder:
+    table = samples[0].table
+    assert isinstance(table, TableFolder)
+    return table
 
 
 def open_tables(model: Model, folder: Path) -> TableFolder:
