@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
+import numpy as np
 from sqlalchemy import Connection
 
 from polyfuse.core.findings import Row
 from polyfuse.core.verification.calibration import Calibration
+from polyfuse.core.verification.profiles import QUANTILES, Profiles
 from polyfuse.storage import schema
 from polyfuse.storage.database import Store
 from polyfuse.storage.model_format import FORMAT
@@ -25,6 +27,21 @@ class ScoreFusion:
 
     systems: list[str]
     calibration: Calibration
+    #: None in a fusion that was stored by polyfuse 0.1.
+    profiles: Profiles | None
+
+
+class _ProfilesShape(msgspec.Struct):
+    quantiles: Any
+    trials: Annotated[int, msgspec.Meta(ge=1, le=10**12)]
+
+    def restored(self, systems: int) -> Profiles:
+        quantiles = self.quantiles
+        if not isinstance(quantiles, np.ndarray) or quantiles.shape != (systems, 2, QUANTILES):
+            raise ValueError("it lacks its systems' quantiles")
+        if not (np.abs(quantiles) < 1e30).all():
+            raise ValueError("an array holds NaN or infinity")
+        return Profiles(quantiles.astype(float), self.trials)
 
 
 @dataclass(frozen=True)
@@ -75,4 +92,7 @@ def add_fusion(connection: Connection, name: str, fusion: ScoreFusion) -> ModelR
 
 def restore_fusion(data: dict[str, Any]) -> ScoreFusion:
     found = msgspec.convert(data, ScoreFusionShape)
-    return ScoreFusion(found.systems, found.calibration.restored(len(found.systems)))
+    systems = len(found.systems)
+    profiles = msgspec.convert(data.get("profiles"), _ProfilesShape | None)
+    calibration = found.calibration.restored(systems)
+    return ScoreFusion(found.systems, calibration, profiles.restored(systems) if profiles else None)

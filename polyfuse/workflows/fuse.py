@@ -1,5 +1,6 @@
 """Fuses and calibrates verification score files from any toolkit."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from importlib import metadata
@@ -15,9 +16,18 @@ from polyfuse.core.keys import file_digest
 from polyfuse.core.uncertainty import Groups
 from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.detection import Costs, detect
+from polyfuse.core.verification.profiles import Profiles
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import as_text
-from polyfuse.datasets.trials import Trial, is_own_key, read_scored_key, read_scores, write_scores
+from polyfuse.datasets.systems import order_by_name, require_own_scores
+from polyfuse.datasets.trials import (
+    ScoredKey,
+    Trial,
+    is_own_key,
+    read_scored_key,
+    read_scores,
+    write_scores,
+)
 from polyfuse.storage.database import Store
 from polyfuse.storage.names import ModelRef, require_valid_name
 from polyfuse.storage.queries import Result, read_results
@@ -25,6 +35,8 @@ from polyfuse.storage.runs import Run
 from polyfuse.storage.score_fusions import KeyResults, ScoreFusion, load_fusion, save_fusion
 from polyfuse.workflows.outputs import require_spare_file
 from polyfuse.workflows.plans import command_line
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -56,8 +68,8 @@ def fuse(
 ) -> Fused:
     """Fit a fusion to score files and their `key`, apply one to new files, or both.
 
-    Files in `apply` come in the same order of systems as those that were fitted. With no `scores`,
-    the stored model `name` is applied. `output` names a Kaldi score file to write.
+    Files in `apply` are matched to those that were fitted by name, or else by order. With no
+    `scores`, the stored model `name` is applied. `output` names a score file to write.
     """
     costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
     files, new, database = _paths(scores), _paths(apply), Store(store)
@@ -72,11 +84,19 @@ def fuse(
     results: list[Result] = []
     if key is None:
         ref, fusion = load_fusion(database, name)
-        trials, matrix = _new_scores(new, fusion.systems)
+        trials, matrix = _new_scores(new, fusion)
     else:
         require_valid_name(name)
-        trials, matrix = _new_scores(new, [as_text(file) for file in files])
-        ref, fusion, results = _fit(database, name, files, Path(key), costs)
+        scored = read_scored_key(Path(key), files)
+        database.require_writable()
+        fusion = ScoreFusion(
+            [as_text(file) for file in files],
+            Calibration.fit(scored.scores, scored.is_target),
+            Profiles.fit(scored.scores, scored.is_target),
+        )
+        trials, matrix = _new_scores(new, fusion)
+        ref, number = _save(database, name, fusion, scored, Path(key), costs)
+        results = read_results(database, number)
     calibration = fusion.calibration
     llrs = calibration.llrs(matrix).tolist() if new else []
     if output is not None:
@@ -89,29 +109,40 @@ def _paths(files: Sequence[AnyPath] | AnyPath) -> list[Path]:
     return [Path(file) for file in ([files] if isinstance(files, str | PathLike) else files)]
 
 
-def _new_scores(files: list[Path], systems: list[str]) -> tuple[list[Trial], Floats]:
-    if files and len(files) != len(systems):
+def _new_scores(files: list[Path], fusion: ScoreFusion) -> tuple[list[Trial], Floats]:
+    """Return the trials in the first file's order, and their scores in the systems' order."""
+    if not files:
+        return [], np.empty((0, 0))
+    systems, names = fusion.systems, [as_text(file) for file in files]
+    if len(files) != len(systems):
         raise UsageError(f"--apply needs one file for each of {', '.join(systems)}, in that order.")
-    return read_scores(files) if files else ([], np.empty((0, 0)))
+    order = order_by_name(systems, names)
+    trials, scores = read_scores(files)
+    names, scores = [names[at] for at in order], scores[order]
+    if order != sorted(order):
+        pairs = (f"{name} for {system}" for name, system in zip(names, systems, strict=True))
+        log.info("Going by their names, took %s.", ", ".join(pairs))
+    if fusion.profiles:
+        require_own_scores(fusion.profiles, systems, names, scores)
+    return trials, scores
 
 
-def _fit(
-    store: Store, name: str, files: list[Path], file: Path, costs: Costs
-) -> tuple[ModelRef, ScoreFusion, list[Result]]:
-    key = read_scored_key(file, files)
+def _save(
+    store: Store, name: str, fusion: ScoreFusion, key: ScoredKey, file: Path, costs: Costs
+) -> tuple[ModelRef, int]:
     scores, is_target = key.scores, key.is_target
-    store.require_writable()
-    fusion = ScoreFusion([as_text(each) for each in files], Calibration.fit(scores, is_target))
     speakers = Groups(key.speakers)
     figures = [_figures(row, is_target, speakers, costs, calibrated=False) for row in scores]
     figures.append(_figures(_out_of_fold(scores, is_target), is_target, speakers, costs))
-    settings = {"command": command_line("fuse", *files, key=file, name=name), **asdict(costs)}
+    settings = {
+        "command": command_line("fuse", *fusion.systems, key=file, name=name),
+        **asdict(costs),
+    }
     run = Run(
         "fuse", (), (), settings, {each: metadata.version(each) for each in ("polyfuse", "numpy")}
     )
     results = KeyResults(as_text(file), file_digest(file), len(is_target), figures)
-    ref, number = save_fusion(store, name, fusion, run, results)
-    return ref, fusion, read_results(store, number)
+    return save_fusion(store, name, fusion, run, results)
 
 
 def _figures(

@@ -6,6 +6,8 @@ import pytest
 import polyfuse
 from polyfuse import DataError, UsageError
 from tests.helpers import cli, cli_json
+from tests.storage.freeze import FROZEN
+from tests.storage.stores import thawed
 
 
 def write_trials(prefix, seed, count=4000):
@@ -86,3 +88,38 @@ def test_wespeakers_scores_are_their_own_key():
     assert polyfuse.fuse(["both", "dev.b"]).weights == pytest.approx(expected)
     with pytest.raises(UsageError, match="--key"):
         polyfuse.fuse(["dev.a", "dev.b"])
+
+
+def test_files_in_another_order_are_matched_by_name_or_refused():
+    write_trials("dev", 0, count=400)
+    write_trials("new", 1, count=400)
+    fused = polyfuse.fuse(["dev.a", "dev.b"], key="dev.key", apply=["new.a", "new.b"])
+    swapped = polyfuse.fuse(apply=["new.b", "new.a"])
+    assert dict(zip(swapped.trials, swapped.scores, strict=True)) == dict(
+        zip(fused.trials, fused.scores, strict=True)
+    )
+    Path("new.a").rename("x")
+    Path("new.b").rename("y")
+    assert polyfuse.fuse(apply=["x", "y"]).scores == fused.scores
+    with pytest.raises(DataError, match=r"x like dev\.a, y like dev\.b"):
+        polyfuse.fuse(["dev.a", "dev.b"], key="dev.key", apply=["y", "x"], output="out")
+    with pytest.raises(DataError, match="hold the same scores"):
+        polyfuse.fuse(apply=["x", "x"])
+    assert len(polyfuse.list_models()) == 1
+    assert not Path("out").exists()
+
+
+def test_an_imported_fusion_still_knows_its_systems_scale():
+    write_trials("dev", 0, count=400)
+    polyfuse.fuse(["dev.a"], key="dev.key")
+    polyfuse.export_model("fusion", "file")
+    polyfuse.import_model("file", name="copy")
+    with pytest.raises(DataError, match=r"dev\.b has scores from .*, and dev\.a had"):
+        polyfuse.fuse(apply=["dev.b"], name="copy")
+
+
+def test_a_released_fusion_matches_files_by_name():
+    files = [FROZEN / "inputs" / name for name in ("one.scores", "two.scores")]
+    store = thawed("0002")
+    expected = polyfuse.fuse(apply=files, store=store).scores
+    assert polyfuse.fuse(apply=files[::-1], store=store).scores == expected
