@@ -5,7 +5,7 @@ attributes are what the store keeps, so they hold JSON values and numeric arrays
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -30,6 +30,11 @@ class Component:
     location_settings: ClassVar[tuple[str, ...]] = ()
     #: Settings that polyfuse fills in, which belong in a hash but would only clutter a name.
     unnamed_settings: ClassVar[tuple[str, ...]] = ()
+    #: Settings that `located` fills in for its own later use. They are hashed, and stored with a
+    #: model, but never shown.
+    hidden_settings: ClassVar[tuple[str, ...]] = ()
+    #: The values of settings for models that were stored before those settings existed.
+    former_settings: ClassVar[Mapping[str, Any]] = {}
     #: The most classes that a classifier or combiner takes. Many need memory for each two.
     most_classes: ClassVar[int] = USUAL_CLASSES
 

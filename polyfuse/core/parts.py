@@ -32,13 +32,20 @@ class Part(Generic[C_co]):
 
     entry: Entry
     component: type[C_co]
-    settings: dict[str, Any]
+    #: What the constructor is given: the settings, hidden ones included.
+    arguments: dict[str, Any]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The settings that users see."""
+        return {k: v for k, v in self.arguments.items() if k not in self.component.hidden_settings}
 
     @cached_property
     def name(self) -> str:
         """The shortest way to type this part: its name and the settings that are not default."""
         known = settings.declared(self.component)
-        shown = {k: v for k, v in self._shaping.items() if k not in self.component.unnamed_settings}
+        unnamed = (*self.component.unnamed_settings, *self.component.location_settings)
+        shown = {k: v for k, v in self.settings.items() if k not in unnamed}
         changed = {k: v for k, v in shown.items() if v != known[k].default}
         return str(Choice(self.entry.spec.name, changed))
 
@@ -49,23 +56,15 @@ class Part(Generic[C_co]):
 
     def key_without(self, ignored: tuple[str, ...]) -> str:
         """Return that hash, leaving some settings out."""
-        entry, kept = self.entry, {k: v for k, v in self._shaping.items() if k not in ignored}
-        return key_of(
-            entry.spec.name,
-            entry.spec.target,
-            entry.version,
-            source_key(self.component),
-            kept,
-        )
-
-    @property
-    def _shaping(self) -> dict[str, Any]:
-        return {k: v for k, v in self.settings.items() if k not in self.component.location_settings}
+        left_out = (*ignored, *self.component.location_settings)
+        kept = {k: v for k, v in self.arguments.items() if k not in left_out}
+        spec = self.entry.spec
+        return key_of(spec.name, spec.target, self.entry.version, source_key(self.component), kept)
 
     def new(self) -> C_co:
         """Build an unfitted component."""
         with self.blamed():
-            return self.component(**self.settings)
+            return self.component(**self.arguments)
 
     def fault(self, what: str) -> PluginError:
         """Make an error that names this part and its package."""
@@ -129,7 +128,7 @@ def find_part(
         return part
     with part.blamed():
         pinned = built.located(registry.encoder, download or registry.encoder is not None)
-    return Part(entry, component, {**part.settings, **pinned})
+    return Part(entry, component, {**part.arguments, **pinned})
 
 
 def find_pair(registry: Registry, text: str) -> Pair:

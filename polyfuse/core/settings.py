@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from polyfuse.core.components import Component
 from polyfuse.core.errors import UsageError, suggestion
 from polyfuse.core.syntax import Choice, show_value
 
@@ -38,11 +39,16 @@ def declared(component: type) -> dict[str, Setting]:
     }
 
 
-def resolve(component: type, choice: Choice) -> dict[str, Any]:
+def offered(component: type[Component]) -> dict[str, Setting]:
+    """Return the settings that are for users."""
+    return {k: v for k, v in declared(component).items() if k not in component.hidden_settings}
+
+
+def resolve(component: type[Component], choice: Choice) -> dict[str, Any]:
     """Return every setting's value: the checked choice, else the default."""
     known = declared(component)
     for key in choice.settings.keys() - known.keys():
-        advice = suggestion(typed(key), map(typed, known))
+        advice = suggestion(typed(key), map(typed, offered(component)))
         raise UsageError(f"{choice.name} has no setting '{typed(key)}'. {advice}")
     return {key: _value(choice, key, setting) for key, setting in known.items()}
 

@@ -11,7 +11,7 @@ from polyfuse.core.errors import DataError, PluginError
 from polyfuse.core.fusion import Fusion
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
-from polyfuse.core.parts import C_co, Pair, Part, find_part, view_part
+from polyfuse.core.parts import C_co, Pair, Part, find_part, load_component, view_part
 from polyfuse.core.registry import Registry
 from polyfuse.core.syntax import Choice
 from polyfuse.core.views import TableView
@@ -96,7 +96,7 @@ def _restore_fit(part: Part[C_co], fitted: shapes.FitShape) -> C_co:
 def _describe_part(part: Part[Component]) -> dict[str, Any]:
     # Every setting is kept, so that a later change of default cannot alter the model.
     package = None if part.component is TableView else part.entry.package
-    return {"name": part.entry.spec.name, "package": package, "settings": part.settings}
+    return {"name": part.entry.spec.name, "package": package, "settings": part.arguments}
 
 
 def _restore_part(registry: Registry, kind: str, data: shapes.PartShape) -> Part[Any]:
@@ -108,7 +108,8 @@ def _restore_part(registry: Registry, kind: str, data: shapes.PartShape) -> Part
             f"This model needs the {kind} '{data.name}' from the package {data.package}. "
             "Install that package, or see its error in `polyfuse plugins`."
         )
-    return find_part(registry, kind, Choice(data.name, data.settings), download=False)
+    former = load_component(registry.find(kind, data.name)).former_settings
+    return find_part(registry, kind, Choice(data.name, {**former, **data.settings}), download=False)
 
 
 def _restore_member(

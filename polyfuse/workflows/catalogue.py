@@ -6,6 +6,7 @@ import textwrap
 from dataclasses import dataclass, replace
 
 from polyfuse.core import settings
+from polyfuse.core.components import Component
 from polyfuse.core.errors import PolyfuseError, UsageError, suggestion
 from polyfuse.core.parts import load_component
 from polyfuse.core.recipe import load_recipe
@@ -87,7 +88,7 @@ def _recipe_rows(registry: Registry, part: SettingInfo) -> list[SettingInfo]:
     return [*pairs, replace(part, setting="combiner", default=recipe.combiner)]
 
 
-def _setting_rows(component: type, part: SettingInfo) -> list[SettingInfo]:
+def _setting_rows(component: type[Component], part: SettingInfo) -> list[SettingInfo]:
     descriptions = _descriptions(component)
     return [
         replace(
@@ -97,7 +98,7 @@ def _setting_rows(component: type, part: SettingInfo) -> list[SettingInfo]:
             accepts=setting.accepts(),
             description=descriptions.get(key),
         )
-        for key, setting in settings.declared(component).items()
+        for key, setting in settings.offered(component).items()
     ]
 
 

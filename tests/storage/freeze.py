@@ -22,6 +22,7 @@ import numpy as np
 import polyfuse
 from polyfuse.core.registry import Registry
 from polyfuse.datasets.synthetic import Voice, write_session
+from polyfuse.plugins.features.encoders import Place
 
 FROZEN = Path(__file__).with_name("frozen").absolute()
 INPUTS = FROZEN / "inputs"
@@ -38,7 +39,7 @@ AUDIO_MODELS = {
         f"svm-bagging(machines=2,representatives=8):linear-cepstrum({SMALL})",
         f"svm-boosting(machines=2,representatives=8):linear-cepstrum({SMALL})",
     ],
-    "neural": ["cosine:embedding"],
+    "neural": ["cosine:embedding(window=hamming)"],
 }
 ROW_PAIRS = ["svm:a", "logistic-regression:a", "lda:b", "knn:b", "scores(kind=logit):a"]
 NORMALISATIONS = ["none", "cohort", "best-other", "z-norm", "t-norm", "s-norm"]
@@ -130,7 +131,8 @@ def train_all():
         encoder = ENCODER.name if name == "neural" else None
         # The store would otherwise hold this machine's path to the encoder.
         with mock.patch(
-            "polyfuse.plugins.features.embedding.locate", lambda e, download: (e, Path(e))
+            "polyfuse.plugins.features.embedding.locate",
+            lambda e, download: Place(e, Path(e), Path),
         ):
             polyfuse.train("train", tune="tune", name=name, pairs=pairs, encoder=encoder, jobs=1)
     polyfuse.evaluate("team", "test", jobs=1)

@@ -13,6 +13,7 @@ from distributed import Client
 
 import polyfuse
 from tests.helpers import COMMAND, cli, install_plugin, wait_until
+from tests.plugins.features import graphs
 
 DASK = Path(sys.executable).with_name("dask")
 PAIRS = ["gmm(components=4):mel-cepstrum", "distance:lpc", "mlp(epochs=2):cepstrum"]
@@ -155,6 +156,17 @@ def test_a_worker_that_lacks_the_data_or_has_other_data_says_so(cluster, own_voi
     with pytest.raises(polyfuse.DataError, match=r"1\.wav differs from the coordinator's"):
         polyfuse.train(data, **options)
     assert not Path("polyfuse.db").exists()
+
+
+def test_a_worker_whose_runtime_computes_other_embeddings_says_so(cluster, voices):
+    def install_fault(source):
+        exec(source, names := {})
+        names["break_pooling"](pytest.MonkeyPatch())  # No other test here runs an encoder.
+
+    cluster.client.run(install_fault, Path(graphs.__file__).read_text())
+    given = {"recipe": "neural", "encoder": graphs.write("a.onnx"), "scheduler": cluster.address}
+    with pytest.raises(polyfuse.UsageError, match=r"On the worker .* computes other embeddings"):
+        polyfuse.train(voices / "train", name="m", **given)
 
 
 def test_a_scheduler_that_is_not_there_is_named(voices, monkeypatch):

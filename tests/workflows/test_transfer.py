@@ -97,7 +97,7 @@ def test_tables_and_score_fusions_move_too():
 
 def test_the_importer_names_the_encoder_once(data):
     encoder = shutil.copy(ENCODER, data)
-    pair = f'cosine:embedding(encoder="{encoder}")'
+    pair = f'cosine:embedding(encoder="{encoder}",window=hamming)'
     polyfuse.train(data / "train", tune=data / "tune", name="neural", pairs=[pair], jobs=1)
     polyfuse.export_model("neural", "out")
     assert b"private place" not in Path("out").read_bytes()

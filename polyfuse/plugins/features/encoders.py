@@ -1,14 +1,30 @@
 """Finds a speaker encoder's ONNX file, on disk or on Hugging Face."""
 
 import re
+from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 from polyfuse.core import DataError, UsageError
+from polyfuse.plugins.features.hub import HubFile
 
-DEFAULT_ENCODER = "Wespeaker/wespeaker-voxceleb-resnet34-LM/voxceleb_resnet34_LM.onnx"
+DEFAULT_ENCODER = (
+    "Wespeaker/wespeaker-voxceleb-resnet34-LM/voxceleb_resnet34_LM.onnx"
+    "@f0c48c298fd835726c27956a5d617bad7115627e"
+)
 
-_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.onnx))?")
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?:/(.+\.onnx))?(?:@(\w[\w.-]*))?")
+
+
+class Place(NamedTuple):
+    """Where an encoder is."""
+
+    #: A name that finds it again: an absolute path, or a name on the hub with its commit.
+    name: str
+    file: Path
+    #: Finds a file that the encoder names as being in its folder.
+    beside: Callable[[str], Path]
 
 
 def require_neural_extra() -> None:
@@ -25,53 +41,38 @@ def require_safe(encoder: str, checksum: str | None) -> None:
     """
     path = Path(encoder)
     if path.is_absolute():
-        is_safe = (
-            path.is_file() and path.stat().st_size > 0 and path.parent == path.parent.resolve()
-        )
+        is_file = path.suffix == ".onnx" and path.is_file() and path.stat().st_size > 0
+        is_safe = is_file and path.parent == path.parent.resolve()
     else:
-        is_safe = (
-            bool(_HUB_NAME.fullmatch(encoder)) and ".." not in path.parts and not path.exists()
-        )
-    if not (is_safe and checksum and path.suffix == ".onnx"):
+        name = _on_hub(encoder)
+        is_safe = bool(name and name.file) and ".." not in path.parts and not path.exists()
+    if not (is_safe and checksum):
         raise DataError(f"This model needs the encoder {encoder}. Say where it is with --encoder.")
 
 
-def locate(encoder: str, download: bool) -> tuple[str, Path]:
-    """Return a lasting name for an encoder, and its file.
+def with_revision(given: str, pinned: str) -> str:
+    """Return `pinned` if `given` is that name without its revision, and otherwise `given`."""
+    name = _on_hub(pinned)
+    is_same = name and name.file and given in (name.repository, f"{name.repository}/{name.file}")
+    return pinned if is_same and not Path(given).exists() and ".." not in pinned else given
 
-    `encoder` is a path, `OWNER/REPOSITORY/FILE.onnx`, or `OWNER/REPOSITORY` if that has one.
+
+def locate(encoder: str, download: bool) -> Place:
+    """Find a path, `OWNER/REPOSITORY/FILE.onnx`, or `OWNER/REPOSITORY` if that has one such file.
+
+    A name on the hub may end in `@REVISION`.
     """
     if (path := Path(encoder).expanduser()).is_file():
-        return str(path.parent.resolve() / path.name), path
-    name = _HUB_NAME.fullmatch(encoder)
-    if not name or name[1].endswith(".onnx") or Path(encoder.partition("/")[0]).exists():
+        return Place(str(path.parent.resolve() / path.name), path, path.parent.joinpath)
+    name = _on_hub(encoder)
+    if not name or Path(encoder.partition("/")[0]).exists():
         raise DataError(f"There is no encoder file {encoder}. Say where it is with --encoder.")
-    return _from_hub(name[1], name[2], download)
+    found = name.pinned(download)
+    return Place(str(found), found.fetch(download), lambda file: found.beside(file).fetch(download))
 
 
-def _from_hub(repository: str, file: str | None, download: bool) -> tuple[str, Path]:
-    import huggingface_hub as hub
-
-    try:
-        file = file or _only_onnx_file(
-            repository, hub.list_repo_files(repository) if download else []
-        )
-        cached = hub.try_to_load_from_cache(repository, file)
-        if not isinstance(cached, str):
-            cached = hub.hf_hub_download(repository, file, local_files_only=not download)
-    except DataError:
-        raise
-    except Exception as error:  # The hub's errors and its HTTP client's share no base.
-        cause = f"could not be downloaded ({type(error).__name__})" if download else "is not here"
-        raise DataError(
-            f"The encoder {repository} {cause}. Give its name or an .onnx file with --encoder."
-        ) from error
-    return f"{repository}/{file}", Path(cached)
-
-
-def _only_onnx_file(repository: str, files: list[str]) -> str:
-    found = [file for file in files if file.endswith(".onnx")]
-    if len(found) != 1:
-        choices = f": {', '.join(found[:8])}" if found else ""
-        raise DataError(f"Name one ONNX file, as {repository}/FILE.onnx{choices}.")
-    return found[0]
+def _on_hub(encoder: str) -> HubFile | None:
+    name = _HUB_NAME.fullmatch(encoder)
+    if not name or name[1].endswith(".onnx"):
+        return None
+    return HubFile(name[1], name[2] or "", name[3])

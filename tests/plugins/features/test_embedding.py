@@ -8,7 +8,6 @@ import soundfile
 import polyfuse
 from polyfuse import DataError
 from polyfuse.audio import Waveform
-from polyfuse.plugins.features.encoders import locate
 from tests.helpers import build, cli, cli_json
 
 
@@ -67,18 +66,3 @@ def test_a_file_that_is_no_encoder_is_named(tmp_path):
     for name, message in (("notes.onnx", "not an ONNX model"), ("gone/a.onnx", "no encoder file")):
         with pytest.raises(DataError, match=message):
             polyfuse.train(".", name="n", recipe="neural", encoder=name)
-
-
-def test_a_hub_name_is_fetched_only_when_asked_for(tmp_path, monkeypatch):
-    """This is a text encoder, so it arrives and is then refused."""
-    name = "Xenova/all-MiniLM-L6-v2/onnx/model.onnx"
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-    with pytest.raises(DataError, match="is not here"):
-        locate(name, download=False)
-    assert not list(tmp_path.rglob("*.onnx"))
-    with pytest.raises(DataError) as refusal:
-        polyfuse.train(".", name="n", recipe="neural", encoder=name)
-    if "could not be downloaded" in str(refusal.value):
-        pytest.skip("Hugging Face cannot be reached")
-    assert "does not take filterbanks" in str(refusal.value)
-    assert locate(name, download=False)[1].is_relative_to(tmp_path)
