@@ -59,7 +59,8 @@ class Filters:
         tests = list(self._tests(connection))
         order = "result desc" if self.is_reversed else "result"
         if self.sort is not None:
-            order = f"{_metric(self.sort)} {_ORDER[_metric(self.sort)]} nulls last, result desc"
+            metric = _metric(self.sort)  # SQLite has `nulls last` only from 3.30.
+            order = f"{metric} is null, {metric} {_ORDER[metric]}, result desc"
         where = " and ".join(["true", *(test for test, _ in tests)])
         values = [*(value for _, value in tests), int(self.limit or -1)]
         return f"where {where} order by {order} limit ?", values

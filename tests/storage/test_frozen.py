@@ -56,7 +56,8 @@ def test_every_built_in_is_in_a_frozen_store():
             thawed(revision),
             """select 'classifier', classifier from members
             union select 'extractor', feature from members
-            union select iif(kind = 'scores', 'fuse', 'combiner'), combiner from models""",
+            union select case kind when 'scores' then 'fuse' else 'combiner' end, combiner
+            from models""",
         )
         held |= {(kind, name.partition("(")[0]) for kind, name in rows}
     own = [e for e in REGISTRY.entries if e.package == "polyfuse" and e.kind != "recipe"]

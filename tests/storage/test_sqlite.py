@@ -28,6 +28,7 @@ def test_the_views_call_only_functions_that_old_sqlite_has():
     assert called == {"min"}
 
 
+@pytest.mark.skipif(sqlite3.sqlite_version_info < (3, 32), reason="The old views need 3.32")
 def test_the_rewritten_views_give_what_they_gave():
     store = thawed("0002")
     for metric in ("accuracy", "eer"):
