@@ -1,4 +1,4 @@
-"""Fits a verifier to held-out opinions, and measures impostors on output it was not fitted to."""
+"""Fits a verifier to held-out opinions, and measures impostors with it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -90,11 +90,20 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
         foreign[held_foreign] = calibration.llrs(
             normaliser.apply(strangers.scores[:, held_foreign])
         )
-    targets, impostors = _finite(own[known.is_target]), _impostors(foreign, strangers)
-    share, low = _FLOOR_SHARES[known.same_sessions], impostors.trials.mean()
-    floor = float(low + share * (np.median(targets) - low))
-    verifier = Verifier(*_fit(method, known, strangers), impostors, floor)
-    return Tuned(verifier, own, cllr(targets, _finite(foreign)))
+    cost = cllr(_finite(own[known.is_target]), _finite(foreign))
+    return Tuned(_verifier(method, known, strangers), own, cost)
+
+
+def _verifier(method: Method, known: Trials, strangers: Trials) -> Verifier:
+    """Measure impostors on the scale that will be used: each fold's calibration has its own."""
+    normaliser, calibration = _fit(method, known, strangers)
+    some = known.thinned()
+    targets = _finite(calibration.llrs(normaliser.apply(some.scores))[some.is_target])
+    llrs = calibration.llrs(normaliser.apply(strangers.scores))
+    impostors = _impostors(llrs, strangers.truth, targets)
+    low = impostors.trials.mean()
+    floor = low + _FLOOR_SHARES[known.same_sessions] * (np.median(targets) - low)
+    return Verifier(normaliser, calibration, impostors, float(floor))
 
 
 def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, Calibration]:
@@ -108,14 +117,20 @@ def _fit(method: Method, known: Trials, strangers: Trials) -> tuple[Normaliser, 
     return normaliser, Calibration.fit(scores[:, present], is_target[present], spread=spread)
 
 
-def _impostors(llrs: Floats, strangers: Trials) -> Impostors:
-    present = np.isfinite(llrs)
-    tried = present.any(axis=1)
+def _impostors(llrs: Floats, truth: Ints, targets: Floats) -> Impostors:
+    """Leave out the odd sample that is far beyond the rest and as high as true claims are.
+
+    It is an enrolled speaker's under a wrong name, and would raise every threshold.
+    """
+    llrs = llrs[np.isfinite(llrs).any(axis=1)]
+    tops = np.nanmax(llrs, axis=1)
+    low, high = np.quantile(tops, [0.25, 0.75])
+    kept = tops <= max(high + 3 * (high - low), np.quantile(targets, 0.25))
     return Impostors(
-        trials=_quantiles(llrs[present]),
-        tops=_quantiles(np.nanmax(llrs[tried], axis=1)),
-        rivals=float(present[tried].sum(axis=1).mean()),
-        voices=len(np.unique(strangers.truth)),
+        trials=_quantiles(_finite(llrs[kept])),
+        tops=_quantiles(tops[kept]),
+        rivals=float(np.isfinite(llrs).sum(axis=1).mean()),
+        voices=len(np.unique(truth)),
     )
 
 
