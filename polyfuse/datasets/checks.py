@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.labels import require_clear_labels
 from polyfuse.datasets.samples import Dataset, Sample
+from polyfuse.datasets.shared_rows import first_copied
 
 
 def require_several_classes(dataset: Dataset) -> None:
@@ -39,9 +40,11 @@ def require_every_class(dataset: Dataset, classes: Sequence[str]) -> None:
 
 def require_other_classes(dataset: Dataset, classes: Sequence[str], role: str) -> None:
     if known := sorted(set(dataset.classes) & set(classes)):
+        what = "classes" if dataset.is_table else "speakers"
+        others = "classes" if dataset.is_table else "people"
         raise DataError(
-            f"The {role} in {dataset.source} include enrolled speakers: {listing(known)}. "
-            "Leave them out, or rename them if they are other people."
+            f"The {role.replace('speakers', what)} in {dataset.source} include enrolled {what}: "
+            f"{listing(known)}. Leave them out, or rename them if they are other {others}."
         )
 
 
@@ -62,7 +65,12 @@ def require_one_label_each(dataset: Dataset) -> None:
 
 
 def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Sample, Sample] | None:
-    """Return two samples, one from each side, that hold some of the same audio."""
+    """Return two samples, one from each side, that hold some of the same audio or the same row."""
+    ours, theirs = list(ours), list(theirs)
+    if ours and ours[0].table is not None:
+        if copy := first_copied(ours, [sample for sample in theirs if sample.content]):
+            return copy
+        theirs = [sample for sample in theirs if not sample.content]  # Those of older stores.
     by_hash = defaultdict(list)
     for sample in theirs:
         for key in filter(None, (sample.digest, sample.content)):
@@ -72,7 +80,7 @@ def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Samp
 
 
 def require_unseen(dataset: Dataset, seen: Iterable[Sample], role: str) -> None:
-    """Refuse audio that already played another role, even under a new name."""
+    """Refuse audio or rows that already played another role, even under a new name."""
     if shared := first_shared(dataset.samples, seen):
         ours, theirs = (sample.name for sample in shared)
         also = "" if ours == theirs else f", as {theirs}"

@@ -3,13 +3,14 @@
 import hashlib
 import logging
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats, Ints
+from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.views import TableView
 from polyfuse.datasets.folders import visible
@@ -37,6 +38,8 @@ _UNREAD_SUFFIXES = (
     ".txt",
 )
 _NO_VIEWS = ("classes", "licence", "license", "readme")
+#: In a row's `content`, a view that it lacks.
+ABSENT = "-"
 
 
 def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[str, Path]:
@@ -68,6 +71,21 @@ class TableFolder:
         self._values: dict[tuple[object, ...], Floats] = {}
         self._view_places: dict[Path, Ints] = {}
         self._reported: set[str] = set()
+        #: For each view, the columns by which its rows are compared with others.
+        self.compared = {stem: view.features for stem, view in self.views.items()}
+
+    def read_by(self, features: Iterable[Extractor]) -> None:
+        """Report the views that no feature reads, and compare rows by the columns that one does."""
+        features = list(features)
+        read = {each.table: each for each in features if isinstance(each, TableView)}
+        self.compared |= {name: each.columns for name, each in read.items() if not each.labels}
+        reads_all_numbers = not all(isinstance(each, TableView) for each in features)
+        for name, view in self.views.items():
+            if name not in read and view.is_text():
+                advice = f"If it holds predicted labels, train with 'scores(kind=label):{name}'."
+                log.warning("Left out %s, which is one column of text. %s", view.file, advice)
+            elif name not in read and not reads_all_numbers:
+                log.warning("Left out %s, which no member reads.", view.file)
 
     def unlabelled(self) -> list[Sample]:
         """Return the rows to identify: all, or the test rows where there are splits."""
@@ -85,13 +103,21 @@ class TableFolder:
             raise self._fault(at, f"id {self.ids[at]} has no label. Give one in a 'label' column.")
         groups = self._column("group" if "group" in self._label_columns else "session")
         is_joined = self._joined_rows(count)
-        rows = enumerate(zip(self.ids, labels, groups, splits, self._digests(), strict=False))
+        digests = self._digests()
+        contents = self.contents(self.compared)
         return [
             Sample(
-                self.folder, label, group, split=split, digest=digest, id=name, table=self, row=at
+                self.folder,
+                labels[at],
+                groups[at],
+                split=splits[at],
+                digest=digests[at],
+                content=contents[at],
+                id=self.ids[at],
+                table=self,
+                row=at,
             )
-            for at, (name, label, group, split, digest) in rows
-            if is_joined[at]
+            for at in np.flatnonzero(is_joined).tolist()
         ]
 
     def _joined_rows(self, count: int) -> Bools:
@@ -232,6 +258,18 @@ class TableFolder:
                 f"{view.file} has the id {twin}, and another file {other}. Make them agree."
             )
         return places
+
+    def contents(self, columns: Mapping[str, Sequence[str]]) -> list[str]:
+        """Return each row's `content`, as `shared_rows` reads it."""
+        layouts, hashes = [], []
+        for stem, view in self.views.items():
+            names, own = view.hashes(columns.get(stem, ()))
+            layouts.append(hashlib.sha256(f"{stem} {names}".encode()).hexdigest()[:8])
+            places = np.where(self._has(view), self._places(view), len(own))
+            own.append(ABSENT)
+            hashes.append([own[at] for at in places.tolist()])
+        layout = ",".join(layouts)
+        return [" ".join((layout, *row)) for row in zip(*hashes, strict=True)]
 
     def _digests(self) -> list[str]:
         """Hash each row whole. Stores hold these hashes, so what goes into them must not change."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -21,6 +22,7 @@ from polyfuse.datasets.text import fault_at, normal
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
 _LARGEST = 1e30
 _CELLS_AT_ONCE = 1_000_000
+_ROWS_TO_JUDGE = 200
 
 
 @dataclass(frozen=True)
@@ -100,6 +102,36 @@ class View:
         if tuple(columns) == self.columns:
             return self.cells
         return self.cells.take(self._places(columns), axis=1)
+
+    def is_continuous(self) -> bool:
+        """Say whether three columns or more hardly ever repeat a value, as measurements do."""
+        if len(self.features) < 3:
+            return False
+        some = self.cells[:: len(self.cells) // _ROWS_TO_JUDGE + 1, self._places(self.features)]
+        values = np.sort(np.unique(some, axis=0), axis=0)
+        if len(values) < 20:
+            return False
+        return bool(((values[1:] > values[:-1]).mean(axis=0) >= 0.95).sum() >= 3)
+
+    def hashes(self, columns: Sequence[str]) -> tuple[str, list[str]]:
+        """Return what names some columns, and a hash of each row's values in them.
+
+        Neither depends on the columns' order, or on how a number is spelt. If the view lacks any
+        of the columns, or none is given, its features stand in.
+        """
+        if not columns or not {*map(_loosely, columns)} <= {*map(_loosely, self.columns)}:
+            columns = self.features
+        columns = sorted(columns, key=_loosely)
+        rows: Iterable[Any]
+        if self.is_text():
+            rows = map(str.encode, self.labels())
+        else:
+            cells = np.ascontiguousarray(self.cells_of(columns) + 0, "<f4")  # -0 becomes 0.
+            cells[np.isnan(cells)] = np.nan  # There are many NaNs.
+            rows = cells
+        # One column is read as labels whatever its name.
+        names = [] if len(columns) == 1 else [*map(_loosely, columns)]
+        return repr(names), [blake2b(row, digest_size=8).hexdigest() for row in rows]
 
     def require_no_row_numbers(self) -> None:
         if self.row_numbers:
