@@ -7,7 +7,7 @@ from pathlib import Path
 from statistics import median
 
 from polyfuse.core.errors import DataError, listing
-from polyfuse.datasets.text import normal, read_blocks
+from polyfuse.datasets.text import TextFile, normal, read_blocks
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +50,9 @@ def require_clear_labels(folder: Path, labels: Iterable[str]) -> None:
             log.warning("%s. They are taken for two classes.", both)
 
 
-def require_spelt_as_classes(file: object, said: Collection[str], classes: Collection[str]) -> None:
+def require_spelt_as_classes(
+    file: TextFile, said: Collection[str], classes: Collection[str]
+) -> None:
     """Refuse a view's labels that miss a class only by their spelling: they would never count."""
     spellings = {_loosely(name): name for name in classes}
     if slips := sorted(

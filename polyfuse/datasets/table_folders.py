@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,12 +14,13 @@ from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.views import TableView
+from polyfuse.datasets.data_frames import IN_MEMORY, as_csv
 from polyfuse.datasets.folders import visible
 from polyfuse.datasets.labels import require_spelt_as_classes
 from polyfuse.datasets.manifests import SPLITS
 from polyfuse.datasets.samples import Sample, as_text
 from polyfuse.datasets.tables import Reader, shown
-from polyfuse.datasets.text import SAVE_AS_CSV, WORKBOOK_SUFFIXES, fault_at, normal
+from polyfuse.datasets.text import SAVE_AS_CSV, WORKBOOK_SUFFIXES, TextFile, fault_at, normal
 from polyfuse.datasets.views import View, checked_ids, require_distinct
 
 log = logging.getLogger(__name__)
@@ -45,7 +47,7 @@ ABSENT = "-"
 def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[str, Path]:
     """Return a folder's tables by stem. `~$` starts the name of a spreadsheet's lock file."""
     files = [f for f in visible(folder) if f.suffix.lower() in suffixes and f.name[:2] != "~$"]
-    stems = ["labels" if file.stem.lower() == "labels" else _name(file) for file in files]
+    stems = [_stem(file.stem) for file in files]
     if suffixes == TABLE_SUFFIXES:
         require_distinct(folder, "table", stems)
     return dict(zip(stems, files, strict=True))
@@ -54,22 +56,34 @@ def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[
 class TableFolder:
     """Its rows are those of `labels`, and then any other ids in the views."""
 
-    def __init__(self, folder: Path, wanted: Collection[str] | None = None) -> None:
-        self.folder, files = folder, table_files(folder)
-        for stem, file in table_files(folder, (*WORKBOOK_SUFFIXES, *_UNREAD_SUFFIXES)).items():
-            if stem not in files and (wanted is None or stem in (*wanted, "labels")):
-                _report_unread(file)
+    def __init__(
+        self, tables: Path | Mapping[str, Any], wanted: Collection[str] | None = None
+    ) -> None:
+        """Read a folder, or pandas DataFrames by view name. Views not `wanted` are passed over."""
+        files: dict[str, TextFile]
+        if isinstance(tables, Path):
+            self.folder = tables
+            files = dict(table_files(tables))
+            for stem, file in table_files(tables, (*WORKBOOK_SUFFIXES, *_UNREAD_SUFFIXES)).items():
+                if stem not in files and _is_wanted(stem, wanted):
+                    _report_unread(file)
+        else:
+            self.folder = IN_MEMORY
+            stems = [_stem(str(name)) for name in tables]
+            require_distinct(self.folder, "table", stems)
+            frames = zip(stems, tables.values(), strict=True)
+            files = {s: as_csv(s, frame) for s, frame in frames if _is_wanted(s, wanted)}
         self._labels_file = files.pop("labels", None)
         with Reader.open() as reader:
             self.views = {
-                s: View.read(f, reader) for s, f in files.items() if wanted is None or s in wanted
+                s: View.read(f, reader) for s, f in files.items() if _is_wanted(s, wanted)
             }
             self._label_columns, self._label_rows = _read_labels(self._labels_file, reader)
         if not self.views:
             needed = listing(sorted(wanted)) if wanted else "features"
-            raise DataError(f"{folder} has no tables of {needed}. Add a file for each view.")
+            raise DataError(f"{self.folder} has no tables of {needed}. Add one for each view.")
         self._values: dict[tuple[object, ...], Floats] = {}
-        self._view_places: dict[Path, Ints] = {}
+        self._view_places: dict[TextFile, Ints] = {}
         self._reported: set[str] = set()
         #: For each view, the columns by which its rows are compared with others.
         self.compared = {stem: view.features for stem, view in self.views.items()}
@@ -308,7 +322,7 @@ def _report_unread(file: Path) -> None:
         log.warning("Left out %s. A view's name ends in one of: %s.", file, listing(TABLE_SUFFIXES))
 
 
-def _read_labels(file: Path | None, reader: Reader) -> tuple[dict[str, list[str]], Ints]:
+def _read_labels(file: TextFile | None, reader: Reader) -> tuple[dict[str, list[str]], Ints]:
     """Return the columns of labels.csv by name, and the number of each row."""
     if file is None:
         return {}, np.arange(0)
@@ -321,9 +335,15 @@ def _read_labels(file: Path | None, reader: Reader) -> tuple[dict[str, list[str]
     return columns, filled + 1
 
 
-def _name(file: Path) -> str:
-    """Return a stem, less the characters that mean something in a pair."""
-    return re.sub(r'[():"*|]', "_", normal([as_text(file.stem)])[0]).strip()
+def _stem(name: str) -> str:
+    """Return a table's name, less the characters that mean something in a pair."""
+    if name.lower() == "labels":
+        return "labels"
+    return re.sub(r'[():"*|]', "_", normal([as_text(name)])[0]).strip()
+
+
+def _is_wanted(stem: str, wanted: Collection[str] | None) -> bool:
+    return wanted is None or stem in wanted or stem == "labels"
 
 
 def _as_retyped(name: str) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats
 from polyfuse.core.errors import DataError, listing
-from polyfuse.datasets.text import MOST_ROWS, fault_at, normal, read_blocks, require_file
+from polyfuse.datasets.text import MOST_ROWS, TextFile, fault_at, normal, read_blocks, require_file
 
 MOST_COLUMNS = 20_000
 MOST_CELLS = 500_000_000
@@ -75,7 +75,7 @@ class Reader:
                 "Check its permissions, and that TMPDIR has room."
             ) from None
 
-    def columns(self, file: Path, query: str) -> list[Any]:
+    def columns(self, file: TextFile, query: str) -> list[Any]:
         """Return the answer to a query about a file, as one array for each column."""
         import duckdb
 
@@ -84,7 +84,7 @@ class Reader:
         except (duckdb.Error, UnicodeError) as error:
             raise _explained(file, str(error)) from None
 
-    def split(self, file: Path, row: str) -> tuple[str, list[str]]:
+    def split(self, file: TextFile, row: str) -> tuple[str, list[str]]:
         """Return the separator that DuckDB finds in one row, and the row's cells.
 
         Shown more rows, it is misled by titles, short rows and decimal commas.
@@ -114,9 +114,9 @@ class Reader:
         options = "header = false, auto_detect = false, quote = '', escape = '', delim = chr(0)"
         return f"read_csv({self._copy(blocks)}, {options}, columns = {{c0: 'varchar'}})"
 
-    def table(self, file: Path, key: str) -> "Table":
+    def table(self, file: TextFile, key: str) -> "Table":
         """Open a table whose header is the first row that names the column `key`."""
-        if file.suffix.lower() == ".parquet":
+        if isinstance(file, Path) and file.suffix.lower() == ".parquet":
             return self._parquet(file, key)
         blocks = read_blocks(file)
         head = next(blocks, "")
@@ -155,7 +155,7 @@ class Table:
     """Row n of the file is at n - 1. Any title, and the header, read as blank rows."""
 
     reader: Reader
-    file: Path
+    file: TextFile
     source: str
     names: tuple[str, ...]
     separator: str | None = None
@@ -201,7 +201,7 @@ class Table:
 
 
 def read_numbers(
-    reader: Reader, file: Path, source: str, separator: str | None, width: int = 1
+    reader: Reader, file: TextFile, source: str, separator: str | None, width: int = 1
 ) -> Floats:
     """Read the column `cell`. An empty cell is NaN, and one that is not clearly a number infinite.
 
@@ -261,7 +261,7 @@ def shown(text: str) -> str:
     return repr(text if len(text) <= 80 else text[:80] + "...")
 
 
-def require_size(file: Path, rows: int, columns: int) -> None:
+def require_size(file: TextFile, rows: int, columns: int) -> None:
     if rows > MOST_ROWS or columns > MOST_COLUMNS + 1 or int(rows) * columns > MOST_CELLS:
         raise DataError(
             f"{file} has {rows:,} rows of {columns:,} columns. Keep within {MOST_ROWS:,} rows, "
@@ -289,14 +289,14 @@ def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def _no_column(file: Path, key: str) -> DataError:
+def _no_column(file: TextFile, key: str) -> DataError:
     return DataError(
         f"{file} has no '{key}' column. Name the columns in a header row, "
         "and quote any name with a comma in it."
     )
 
 
-def _explained(file: Path, message: str) -> DataError:
+def _explained(file: TextFile, message: str) -> DataError:
     """Put DuckDB's complaint in the user's terms."""
     row = re.search(r"CSV Error on Line: (\d+)", message)
     if row and "Expected Number of Columns" in message:

@@ -4,7 +4,10 @@ import json
 import os
 import unicodedata
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from io import StringIO
 from pathlib import Path, PureWindowsPath
+from typing import TextIO, TypeAlias
 
 from polyfuse.core.errors import DataError
 
@@ -16,7 +19,21 @@ SAVE_AS_CSV = "Save it as UTF-8 text, which Excel calls 'CSV UTF-8'."
 _PLAIN_SPACES = str.maketrans("\u00a0\u2007\u202f", "   ", "\u200b\u2060\ufeff")
 
 
-def fault_at(file: Path, row: int, cause: str) -> DataError:
+@dataclass(frozen=True)
+class HeldText:
+    """Text in memory that stands in for a file, and what messages call it."""
+
+    name: str
+    text: str = field(repr=False)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+TextFile: TypeAlias = Path | HeldText
+
+
+def fault_at(file: TextFile, row: int, cause: str) -> DataError:
     """Blame a row, counted as a spreadsheet counts them."""
     return DataError(f"{file}, row {row}: {cause}")
 
@@ -37,17 +54,14 @@ def require_file(file: Path) -> None:
         raise DataError(f"There is no file '{file}'. Check the path.")
 
 
-def read_blocks(file: Path) -> Iterator[str]:
+def read_blocks(file: TextFile) -> Iterator[str]:
     """Yield a file's text in blocks of whole lines, each ended by a newline.
 
     Only the encodings of Unicode are read. Nothing tells one of Windows' code pages from
     another, and a wrong guess would change people's names.
     """
-    require_file(file)
     try:
-        with file.open("rb") as start:
-            encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32, for any text.
-        with file.open(encoding=encoding, errors="surrogateescape") as text:
+        with _opened(file) as text:
             above = 0
             while block := text.read(LONGEST_LINE):
                 block = (block + text.readline(LONGEST_LINE)).removesuffix("\n") + "\n"
@@ -61,7 +75,16 @@ def read_blocks(file: Path) -> Iterator[str]:
         raise DataError(f"Cannot read {file}: {error.strerror}.") from None
 
 
-def _require_text(file: Path, block: str, above: int) -> None:
+def _opened(file: TextFile) -> TextIO:
+    if isinstance(file, HeldText):
+        return StringIO(file.text, newline=None)
+    require_file(file)
+    with file.open("rb") as start:
+        encoding = json.detect_encoding(start.read(4))  # UTF-8, 16 or 32, for any text.
+    return file.open(encoding=encoding, errors="surrogateescape")
+
+
+def _require_text(file: TextFile, block: str, above: int) -> None:
     def fault(at: int, cause: str) -> DataError:
         return DataError(f"{file}, line {above + block.count(chr(10), 0, at) + 1}: {cause}")
 

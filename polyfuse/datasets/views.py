@@ -16,7 +16,7 @@ from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.row_numbers import row_number_columns
 from polyfuse.datasets.tables import Reader, Table, require_size, shown, why_no_number
-from polyfuse.datasets.text import fault_at, normal
+from polyfuse.datasets.text import TextFile, fault_at, normal
 
 # What pandas and R write for an index that has no name. Such columns are not even read.
 _INDEX_COLUMN = re.compile(r"|unnamed: \d+|__index_level_\d+__", re.IGNORECASE)
@@ -29,7 +29,7 @@ _ROWS_TO_JUDGE = 200
 class View:
     """`ids` is None for an .npy file, whose rows go by position."""
 
-    file: Path
+    file: TextFile
     ids: list[str] | None
     #: Each row's number in the file.
     rows: Ints
@@ -44,8 +44,8 @@ class View:
     texts: list[str] | None
 
     @classmethod
-    def read(cls, file: Path, reader: Reader) -> "View":
-        if file.suffix.lower() == ".npy":
+    def read(cls, file: TextFile, reader: Reader) -> "View":
+        if isinstance(file, Path) and file.suffix.lower() == ".npy":
             return cls._of_array(file, _read_array(file))
         table = reader.table(file, "id")
         kept = _named_columns(table)
@@ -66,7 +66,7 @@ class View:
         return cls(file, checked, filled + 1, columns, cells, erased, row_numbers, texts)
 
     @classmethod
-    def _of_array(cls, file: Path, array: Any) -> "View":
+    def _of_array(cls, file: TextFile, array: Any) -> "View":
         texts = normal(np.char.strip(array[:, 0].astype(str))) if array.shape[1] == 1 else None
         exact = _parsed(array) if array.dtype.kind == "U" else array
         rows, columns = np.arange(len(array)) + 1, tuple(map(str, range(array.shape[1])))
@@ -180,7 +180,7 @@ class View:
         return DataError(f"{where}, id {self.ids[row]}, column {column}: {why_no_number(cell)}")
 
 
-def checked_ids(file: Path, cells: Iterable[str], rows: Ints) -> list[str]:
+def checked_ids(file: TextFile, cells: Iterable[str], rows: Ints) -> list[str]:
     """Return the ids in some rows of a table, each of which must have its own."""
     if not (ids := normal(cells)):
         raise DataError(f"{file} has no rows under its header. Add some.")
@@ -196,7 +196,7 @@ def checked_ids(file: Path, cells: Iterable[str], rows: Ints) -> list[str]:
     return ids
 
 
-def require_distinct(file: Path, what: str, names: Sequence[str]) -> None:
+def require_distinct(file: TextFile, what: str, names: Sequence[str]) -> None:
     if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"{file} repeats the {what} {listing(twice, most=3)}. Keep one of each.")
 
@@ -214,7 +214,7 @@ def _named_columns(table: Table) -> list[int]:
     return kept
 
 
-def _require_only_features(file: Path, columns: Sequence[str]) -> None:
+def _require_only_features(file: TextFile, columns: Sequence[str]) -> None:
     if misplaced := {"label", "group", "session", "split"} & set(map(str.lower, columns)):
         raise DataError(f"{file} has '{min(misplaced)}' among its features. Move it to labels.csv.")
 

@@ -1,8 +1,10 @@
 """Features of table rows, a whole dataset at a time."""
 
 import logging
+import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from polyfuse.core.model import Model
 from polyfuse.core.parts import Part
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.views import TableView
+from polyfuse.datasets.data_frames import by_view
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.workflows.bank import Clips
@@ -71,22 +74,25 @@ def _table_of(samples: Sequence[Sample]) -> TableFolder:
     return table
 
 
-def open_tables(model: Model, folder: Path) -> TableFolder:
-    """Read the tables that a model needs."""
-    if not folder.is_dir():
-        raise DataError(f"This model reads tables. Give their folder, and not {folder}.")
+def open_tables(model: Model, tables: Any) -> TableFolder:
+    """Read the tables that a model needs: a folder's, a dict of DataFrames, or its one view's."""
     views = [feature for feature in model.features if feature.component is TableView]
     named = {str(feature.settings["table"]) for feature in views}
-    table = TableFolder(folder, named if len(views) == len(model.features) else None)
+    if isinstance(tables, str | os.PathLike):
+        if not (tables := Path(tables)).is_dir():
+            raise DataError(f"This model reads tables. Give their folder, and not {tables}.")
+    else:
+        tables = by_view(tables, named)
+    table = TableFolder(tables, named if len(views) == len(model.features) else None)
     if absent := sorted(named - table.views.keys()):
-        log.warning("%s has no table %s; the others decide.", folder, listing(absent))
+        log.warning("%s has no table %s; the others decide.", table.folder, listing(absent))
     return table
 
 
 def scored_rows(
-    model: Model, folders: Iterable[Path], workers: Workers
+    model: Model, folders: Iterable[Any], workers: Workers
 ) -> Iterator[tuple[list[Sample], Scoring]]:
-    """Yield the rows of some folders of tables, a batch at a time, with the members' scores."""
+    """Yield the rows of whatever `open_tables` takes, a batch at a time, with their scores."""
     for folder in folders:
         samples = open_tables(model, folder).unlabelled()
         step = min(_ROWS_AT_ONCE, _SCORES_AT_ONCE // len(model.classes))
