@@ -69,6 +69,7 @@ def verify(
         float | None, Option(help="The percentage of false claims to accept; by default 1.")
     ] = None,
     scores: Annotated[Path | None, Option(help="Also write this score file.")] = None,
+    plot: o.Plot = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,

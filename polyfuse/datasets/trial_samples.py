@@ -10,7 +10,7 @@ from pathlib import Path
 from polyfuse.core.errors import DataError, listing
 from polyfuse.datasets.folders import AUDIO_SUFFIXES, files_under
 from polyfuse.datasets.kaldi import kaldi_folder, kaldi_samples
-from polyfuse.datasets.loading import on_channel
+from polyfuse.datasets.loading import AnyPath, on_channel
 from polyfuse.datasets.samples import Sample, as_text
 from polyfuse.datasets.text import normal, written_path
 from polyfuse.datasets.trial_files import split_side
@@ -19,11 +19,11 @@ from polyfuse.datasets.trial_files import split_side
 class Recordings:
     """Those that the list `file` may name under `root`: by path, by id, or as Kaldi utterances."""
 
-    def __init__(self, root: Path, file: Path, channel: int | None = None) -> None:
-        self.root = root
+    def __init__(self, file: Path, root: AnyPath | None, channel: int | None) -> None:
+        self.root = file.parent if root is None else Path(root)
         self.file = file
         self.channel = channel
-        kaldi = kaldi_folder(root)
+        kaldi = kaldi_folder(self.root)
         self._utterances = {s.id: s for s in kaldi_samples(kaldi, labelled=False)} if kaldi else {}
 
     def named(self, names: Iterable[str]) -> dict[str, Sample]:

@@ -24,6 +24,7 @@ Trial: TypeAlias = tuple[str, str]
 class TrialList:
     """Trials in the file's order and spelling, and whether each is a target, if the file says."""
 
+    file: Path
     trials: list[Trial]
     values: Sequence[bool | None]
     #: True for VoxCeleb's `1|0 PATH PATH`, whose first name is always a recording's.
@@ -44,7 +45,7 @@ def read_trials(file: Path) -> TrialList:
     listed = TrialFile(file, "truth", is_needed=False)
     values = listed.truths().tolist() if listed.cells[0] else [None] * len(listed.cells)
     is_first = next(filter(None, listed.layout.roles)) == "truth" and not listed.layout.has_header
-    return TrialList(_pairs(listed.trials), values, is_first and listed.cells[0].isdigit())
+    return TrialList(file, _pairs(listed.trials), values, is_first and listed.cells[0].isdigit())
 
 
 def is_own_key(file: Path) -> bool:
@@ -60,7 +61,7 @@ def read_scored_key(file: Path, systems: Sequence[Path]) -> ScoredKey:
     if min(is_target.sum(), (~is_target).sum()) < 2:
         raise DataError(f"{file} needs at least two target and two non-target trials. Add some.")
     scores = np.array([TrialFile(system, "score").scores_of(wanted) for system in systems])
-    return ScoredKey(scores, is_target, numbered([trial.partition("\n")[0] for trial in wanted]))
+    return ScoredKey(scores, is_target, _numbered([trial.partition("\n")[0] for trial in wanted]))
 
 
 def read_scores(systems: Sequence[Path]) -> tuple[list[Trial], Floats]:
@@ -96,7 +97,7 @@ def _nist_row(claimed: str, tested: str, score: str) -> Sequence[str]:
     return claimed, name, "a" if channel == 1 else "b", score
 
 
-def numbered(names: Sequence[str]) -> Ints:
+def _numbered(names: Sequence[str]) -> Ints:
     """Return each name's place in order of name."""
     places = {name: place for place, name in enumerate(sorted(set(names)))}
     return np.fromiter(map(places.get, names), np.int64)

@@ -1,6 +1,5 @@
 """Stores the fusions of score files as models, beside those that name speakers."""
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any
 
@@ -8,15 +7,14 @@ import msgspec
 import numpy as np
 from sqlalchemy import Connection
 
-from polyfuse.core.findings import Row
 from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.profiles import QUANTILES, Profiles
-from polyfuse.storage import schema
 from polyfuse.storage.database import Store
+from polyfuse.storage.key_results import KeyResults, write_key_run
 from polyfuse.storage.model_format import FORMAT
 from polyfuse.storage.models import add_version, stored_data
 from polyfuse.storage.names import ModelRef
-from polyfuse.storage.runs import Run, write_run
+from polyfuse.storage.runs import Run
 from polyfuse.storage.shapes import ScoreFusionShape
 from polyfuse.storage.state import pack
 
@@ -44,38 +42,12 @@ class _ProfilesShape(msgspec.Struct):
         return Profiles(quantiles.astype(float), self.trials)
 
 
-@dataclass(frozen=True)
-class KeyResults:
-    """How each system did on a key, and last how their fusion did."""
-
-    source: str
-    fingerprint: str
-    trials: int
-    figures: Sequence[Row]
-
-
 def save_fusion(
     store: Store, name: str, fusion: ScoreFusion, run: Run, results: KeyResults
 ) -> tuple[ModelRef, int]:
-    together = " + ".join(fusion.systems)
-    systems = [*((s, "member", s) for s in fusion.systems), ("logistic", "fusion", together)]
     with store.writing() as connection:
         ref = add_fusion(connection, name, fusion)
-        run_id = write_run(connection, run, ref.id)
-        key = {"source": results.source, "fingerprint": results.fingerprint, "unit": "trial"}
-        dataset = connection.execute(
-            schema.dataset.insert(), {"run_id": run_id, "split": "tune", **key}
-        )
-        for (system, kind, parts), found in zip(systems, results.figures, strict=True):
-            names = {"system": system, "kind": kind, "correspondency": parts}
-            row = {
-                "dataset_id": dataset.lastrowid,
-                "samples": results.trials,
-                **names,
-                **found,
-            }
-            connection.execute(schema.result.insert(), row)
-    return ref, run_id
+        return ref, write_key_run(connection, run, ref.id, results)
 
 
 def load_fusion(store: Store, name: str) -> tuple[ModelRef, ScoreFusion]:

@@ -11,11 +11,11 @@ import numpy as np
 
 from polyfuse.core.arrays import Bools, Floats
 from polyfuse.core.errors import UsageError
-from polyfuse.core.findings import Row, with_interval
 from polyfuse.core.keys import file_digest
 from polyfuse.core.uncertainty import Groups
 from polyfuse.core.verification.calibration import Calibration
-from polyfuse.core.verification.detection import Costs, detect
+from polyfuse.core.verification.detection import Costs
+from polyfuse.core.verification.figures import trial_figures
 from polyfuse.core.verification.profiles import Profiles
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import as_text
@@ -29,10 +29,11 @@ from polyfuse.datasets.trials import (
     write_scores,
 )
 from polyfuse.storage.database import Store
+from polyfuse.storage.key_results import KeyResults
 from polyfuse.storage.names import ModelRef, require_valid_name
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run
-from polyfuse.storage.score_fusions import KeyResults, ScoreFusion, load_fusion, save_fusion
+from polyfuse.storage.score_fusions import ScoreFusion, load_fusion, save_fusion
 from polyfuse.workflows.outputs import require_spare_file
 from polyfuse.workflows.plans import command_line
 
@@ -132,8 +133,15 @@ def _save(
 ) -> tuple[ModelRef, int]:
     scores, is_target = key.scores, key.is_target
     speakers = Groups(key.speakers)
-    figures = [_figures(row, is_target, speakers, costs, calibrated=False) for row in scores]
-    figures.append(_figures(_out_of_fold(scores, is_target), is_target, speakers, costs))
+    systems = [
+        {"system": system, "kind": "member", "correspondency": system}
+        | trial_figures(row, is_target, speakers, costs, calibrated=False)
+        for system, row in zip(fusion.systems, scores, strict=True)
+    ]
+    names = {"system": "logistic", "kind": "fusion", "correspondency": " + ".join(fusion.systems)}
+    systems.append(
+        names | trial_figures(_out_of_fold(scores, is_target), is_target, speakers, costs)
+    )
     settings = {
         "command": command_line("fuse", *fusion.systems, key=file, name=name),
         **asdict(costs),
@@ -141,16 +149,8 @@ def _save(
     run = Run(
         "fuse", (), (), settings, {each: metadata.version(each) for each in ("polyfuse", "numpy")}
     )
-    results = KeyResults(as_text(file), file_digest(file), len(is_target), figures)
+    results = KeyResults("tune", as_text(file), file_digest(file), len(is_target), systems)
     return save_fusion(store, name, fusion, run, results)
-
-
-def _figures(
-    scores: Floats, is_target: Bools, speakers: Groups, costs: Costs, calibrated: bool = True
-) -> Row:
-    found = detect(scores, is_target, costs, calibrated)
-    eer = found.estimate(found.tally(scores[:, None], is_target[:, None]), speakers)
-    return found.figures() | with_interval("eer", eer.percentages())
 
 
 def _out_of_fold(scores: Floats, is_target: Bools) -> Floats:

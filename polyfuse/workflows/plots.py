@@ -1,4 +1,4 @@
-"""Draws a stored run's DET curves."""
+"""Draws DET curves."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,7 +7,7 @@ from polyfuse.core.errors import DataError, UsageError
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.report.det import SUFFIXES, det_figure
 from polyfuse.storage.database import Store
-from polyfuse.storage.queries import read_curves
+from polyfuse.storage.queries import Curve, read_curves
 
 
 def require_drawable(file: AnyPath, has_curves: bool = True) -> None:
@@ -28,7 +28,11 @@ def draw_run(
     if systems:
         curves = [curve for curve in curves if curve.system in systems]
         curves = [curve for curve in curves if curve.normalisation == normalisation] or curves
+    draw_curves(curves, file, " The results are stored.")
+
+
+def draw_curves(curves: Sequence[Curve], file: AnyPath, note: str = "") -> None:
     try:
         det_figure(curves).savefig(file, dpi=150, bbox_inches="tight")
     except OSError as error:
-        raise DataError(f"Cannot write {file}: {error.strerror}. The results are stored.") from None
+        raise DataError(f"Cannot write {file}: {error.strerror}.{note}") from None

@@ -7,13 +7,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from polyfuse.core.errors import DataError, UsageError, listing, suggestion
 from polyfuse.core.model import Model
 from polyfuse.core.parts import takes_rows
 from polyfuse.core.registry import Registry
-from polyfuse.core.verification.detection import Costs, detect
 from polyfuse.core.verification.verifier import CLAIM_RATE, Verifier, valid_rate
 from polyfuse.datasets.loading import (
     AnyPath,
@@ -28,8 +25,10 @@ from polyfuse.datasets.trials import TrialList, read_trials, write_scores
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import StoredModel, load_model
 from polyfuse.workflows.batches import LEAST_BATCHES, MOST_TASKS, in_batches
+from polyfuse.workflows.key_runs import KeyRun
 from polyfuse.workflows.listening import listen, require_files
 from polyfuse.workflows.outputs import require_spare_file
+from polyfuse.workflows.plots import require_drawable
 from polyfuse.workflows.rows import scored_rows
 from polyfuse.workflows.spot import enrolled_on_the_spot
 from polyfuse.workflows.workers import Workers
@@ -71,6 +70,7 @@ def verify(
     root: AnyPath | None = None,
     false_accept: float | None = None,
     scores: AnyPath | None = None,
+    plot: AnyPath | None = None,
     channel: int | None = None,
     encoder: AnyPath | None = None,
     store: AnyPath | None = None,
@@ -79,31 +79,49 @@ def verify(
     """Test one speaker's claim to some recordings, or a list of `trials`.
 
     `false_accept` percent of false claims are accepted. A list's paths start from `root`, or from
-    its own folder. `scores` names a score file to write. The store is only read.
+    its own folder. `scores` names a score file to write. If a list says which trials are
+    targets, the figures are stored as a run, and `plot` names a file for the DET curve.
     """
     if (trials is None) != (speaker is not None and bool(paths)) or (trials and speaker):
         raise UsageError("Give either a speaker and recordings, or --trials FILE.")
     workers, rate, database = Workers(jobs), valid_rate(false_accept), Store(store)
-    if scores is not None:
-        require_spare_file(scores, [trials, database.path])
-    stored = load_model(database, name, Registry(encoder))
+    outputs = [file for file in (scores, plot) if file is not None]
+    for file in outputs:
+        require_spare_file(file, [trials, database.path])
+    listed = None if trials is None else read_trials(Path(trials))
+    if plot is not None:
+        _require_curve(plot, listed)
+    registry = Registry(encoder)
+    stored = load_model(database, name, registry)
     model, verifier = stored.model, stored.model.verifier
     percent = rate or model.recipe.false_accept or CLAIM_RATE
     if speaker and takes_rows(model.features):
         folders = existing_paths(paths or ())
-        return _reported(_rows(stored, speaker, folders, percent, workers), scores)
-    if trials is not None:
+        return _written(_rows(stored, speaker, folders, percent, workers), scores)
+    if listed:
         require_files(model)
-        model, verifier, claims = _listed_claims(stored, Path(trials), root, channel, workers)
+        recordings = Recordings(listed.file, root, channel)
+        model, verifier, claims = _listed_claims(stored, listed, recordings, workers)
     else:
         any_file = all(feature.component.input == "path" for feature in model.features)
         samples = listed_samples(paths or (), any_file=any_file, channel=channel)
         claims = _one_claim(stored, speaker or "", samples)
-    if scores is not None:
-        require_spare_file(scores, {claim.sample.path for claim in claims})
+    for file in outputs:
+        require_spare_file(file, {claim.sample.path for claim in claims})
     scorer = _Scorer(model, verifier, len(stored.model.classes))
     found = _decided(scorer, claims, verifier.claim_threshold(percent), workers)
-    return _reported(found, scores, by_side=trials is not None)
+    _written(found, scores, by_side=bool(listed))
+    if listed and (run := _key_run(stored, listed.file, verifier, claims, found)):
+        run.report(database, registry, channel, plot)
+    elif plot is not None:
+        log.warning("%s is not drawn: no target, or no other trial, has a score.", plot)
+    return found
+
+
+def _require_curve(plot: AnyPath, listed: TrialList | None) -> None:
+    require_drawable(plot)
+    if not listed or {*listed.values} != {True, False}:
+        raise UsageError("--plot needs --trials, with both targets and non-targets marked.")
 
 
 def _rows(
@@ -124,10 +142,8 @@ def _one_claim(stored: StoredModel, speaker: str, samples: list[Sample]) -> list
 
 
 def _listed_claims(
-    stored: StoredModel, file: Path, root: AnyPath | None, channel: int | None, workers: Workers
+    stored: StoredModel, listed: TrialList, recordings: Recordings, workers: Workers
 ) -> tuple[Model, Verifier, list[_Claim]]:
-    listed = read_trials(file)
-    recordings = Recordings(file.parent if root is None else Path(root), file, channel)
     speakers, tested = (list(dict.fromkeys(side)) for side in zip(*listed.trials, strict=True))
     samples = recordings.named(tested)
     model, verifier = stored.model, stored.model.verifier
@@ -229,20 +245,31 @@ def _answer(claim: _Claim, llrs: dict[int, float] | DataError, threshold: float)
     return replace(claim.trial, score=score, accepted=score > threshold)
 
 
-def _reported(
+def _written(
     found: list[Verification], file: AnyPath | None, by_side: bool = False
 ) -> list[Verification]:
-    scored = [each for each in found if each.score is not None]
-    scores = np.array([each.score for each in scored])
     if file is not None:
-        trials = [(each.speaker, each.sample) for each in scored]
-        write_scores(Path(file), trials, scores.tolist(), by_side)
-        if len(scored) < len(found):
-            log.warning(
-                "%d trials have no score, and are not in %s.", len(found) - len(scored), file
-            )
-    if {each.target for each in scored} == {True, False}:
-        result = detect(scores, np.array([each.target for each in scored]), Costs())
-        figures = len(scored), result.eer, result.min_dcf, result.dcf, result.cllr
-        log.info("%d trials: EER %.2f%%, minDCF %.3f, DCF %.3f, Cllr %.3f.", *figures)
+        trials = [(each.speaker, each.sample) for each in found if each.score is not None]
+        scores = (each.score for each in found if each.score is not None)
+        write_scores(Path(file), trials, scores, by_side)
+        if left_out := len(found) - len(trials):
+            log.warning("%d trials have no score, and are not in %s.", left_out, file)
     return found
+
+
+def _key_run(
+    stored: StoredModel,
+    file: Path,
+    verifier: Verifier,
+    claims: list[_Claim],
+    found: list[Verification],
+) -> KeyRun | None:
+    """Return the trials that have a score, if both kinds are among them."""
+    scored = [
+        (claim.claimed, claim.sample, each.score, each.target)
+        for claim, each in zip(claims, found, strict=True)
+        if each.score is not None
+    ]
+    if {target for *_, target in scored} != {True, False}:
+        return None
+    return KeyRun(stored, file, verifier.normaliser.method, *zip(*scored, strict=True))

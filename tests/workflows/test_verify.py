@@ -1,3 +1,4 @@
+import os
 import shutil
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import soundfile
 import polyfuse
 from polyfuse import DataError, UsageError
 from polyfuse.audio import Recording
+from polyfuse.storage.database import Store
 from tests.helpers import cli, cli_json
 
 CLAIMS = [
@@ -173,3 +175,56 @@ def test_a_no_break_space_makes_no_other_speaker_and_loses_no_file(team, voices)
     Path("list").write_text(text, encoding="utf-8")
     first, second = polyfuse.verify("team", trials="list")
     assert (first.speaker, first.score) == ("Ann Lee", second.score)
+
+
+def test_a_key_is_stored_as_a_run_that_results_reports_and_plots_show(team, voices):
+    found = polyfuse.verify("team", trials=kaldi_list(), root=voices / "test", plot="det.svg")
+    [result] = polyfuse.list_results(split="test")
+    assert (result.model, result.unit, result.samples) == ("team@1", "trial", len(CLAIMS))
+    bits = [
+        [np.log2(1 + np.exp(f.score * (-1) ** t)) for f in found if f.target == t] for t in (0, 1)
+    ]
+    assert result.cllr == pytest.approx((np.mean(bits[0]) + np.mean(bits[1])) / 2)
+    assert result.eer == 0 < result.eer_high
+    assert "EER 0.0%" in Path("det.svg").read_text()
+    page = polyfuse.write_report().read_text()
+    assert "team@1 has an equal error rate of" in page
+    assert "DET curves" in page
+    recording = bytes(voices / "test" / "voice-1")
+    assert recording in team.read_bytes()
+    polyfuse.delete(runs=[result.run])
+    assert recording not in team.read_bytes()
+    assert not polyfuse.list_results(split="test")
+
+
+def test_forgetting_leaves_nothing_of_a_speaker_in_a_verified_list(team, voices):
+    Path("voice-2.txt").write_text("voice-2 voice-2/1.wav 1\nvoice-2 voice-1/1.wav 0\n")
+    Path("voice-2.vox").write_text("1 voice-2/1.wav voice-2/2.wav\n0 voice-2/1.wav voice-1/1.wav\n")
+    Path("audio of voice-2").symlink_to(voices / "test")
+    for name in ("voice-2.txt", "voice-2.vox"):
+        polyfuse.verify("team", trials=name, root="audio of voice-2")
+    polyfuse.verify("team", trials=kaldi_list(), root=voices / "test")
+    assert len(polyfuse.list_results(split="test")) == 3
+    polyfuse.forget("team", "voice-2")
+    assert b"voice-2" not in team.read_bytes()
+    assert [each.dataset for each in polyfuse.list_results(split="test")] == ["trials"]
+
+
+@pytest.mark.parametrize("obstacle", ["read-only", "deleted", "forgotten", "training data"])
+def test_a_run_that_may_not_be_stored_is_still_verified(team, voices, monkeypatch, obstacle):
+    write = Store.writing
+
+    def after_another_program(store):
+        monkeypatch.setattr(Store, "writing", write)
+        polyfuse.delete("team") if obstacle == "deleted" else polyfuse.forget("team", "voice-2")
+        return write(store)
+
+    if obstacle == "read-only":
+        monkeypatch.setattr(os, "access", lambda *_: False)  # Root may write to any file.
+    elif obstacle != "training data":
+        monkeypatch.setattr(Store, "writing", after_another_program)
+    root = voices / ("train" if obstacle == "training data" else "test")
+    Path("list").write_text("voice-2 voice-2/1.wav 1\nvoice-2 voice-1/1.wav 0\n")
+    true, false = polyfuse.verify("team", trials="list", root=root)
+    assert true.score > false.score
+    assert not polyfuse.query("select * from runs where command = 'verify'").rows

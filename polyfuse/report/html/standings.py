@@ -22,7 +22,7 @@ class Standings:
     def __init__(self, results: Sequence[Any]) -> None:
         self.is_tuning = all(row.split != "test" for row in results)
         rows = [row for row in results if row.split == ("tune" if self.is_tuning else "test")]
-        #: Score files have no classes to get right.
+        #: Lists of trials have no classes to get right.
         self.figure = "eer" if rows[0].accuracy is None else "accuracy"
         self.verified = sorted((row for row in rows if row.eer is not None), key=lambda r: r.eer)
         ranked = self.verified if self.figure == "eer" else _by_accuracy(rows)
