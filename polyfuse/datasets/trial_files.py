@@ -142,10 +142,10 @@ class TrialFile:
         return f"#channel={channel}"
 
     def _check_headings(self, lines: list[str]) -> None:
-        """Refuse a row above the first trial that is a damaged one, as a speaker's name shows."""
+        """Refuse a row above the first trial that is a damaged one, as a name or a quote shows."""
         for row, line in enumerate(lines, start=1):
             if names := tuple(f"{word}\n" for word in re.findall(r'[^\s,;|"]+', line)[:2]):
-                if any(trial.startswith(names) for trial in self.trials):
+                if line.count('"') % 2 or any(trial.startswith(names) for trial in self.trials):
                     raise self._misfit(row, [line])
                 log.warning("%s: took %s for a heading.", self.file, shown(line))
 

@@ -9,8 +9,8 @@ from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 TRUTHS = {
-    **dict.fromkeys(("target", "tgt", "1"), True),
-    **dict.fromkeys(("nontarget", "non-target", "imp", "0"), False),
+    **dict.fromkeys(("target", "tgt", "1", "1.0", "true"), True),
+    **dict.fromkeys(("nontarget", "non-target", "imp", "0", "0.0", "false"), False),
 }
 #: The channel that each side of a call is on.
 SIDES = {"a": 1, "b": 2, "1": 1, "2": 2}
@@ -30,7 +30,7 @@ _CELLS = {
     "claimed": r".+",
     "tested": r"(?!(non-?)?target$).+",  # `PATH target` has lost a field, and is no claim.
     "side": "a|b",
-    "truth": "|".join(TRUTHS),
+    "truth": "|".join(map(re.escape, TRUTHS)),
     # A damaged score still makes its line a trial, to be refused and not passed over.
     "score": r"[-+\u2212.,]*(\d[-+\d.,_e]*|inf(inity)?|nan?|n/a|null|none)|#.*",
     "": r"[-+\d.,e]+",
@@ -72,9 +72,9 @@ def find_layout(head: str, value: str) -> Layout | None:
     """Go by the header, or else by the order that explains most cells. `value` is sought too."""
     tops = {each: list(islice(_filled_lines(head, each), _ROWS_TO_JUDGE)) for each in "\t;,| "}
     for separator, rows in tops.items():
-        for (_, names), (above, cells) in pairwise(rows[: _MOST_HEADINGS + 2]):
+        for (above, names), (_, cells) in pairwise(rows[: _MOST_HEADINGS + 2]):
             if roles := _named_roles(names, cells, value):
-                return Layout(separator, roles, above, has_header=True)
+                return Layout(separator, roles, above + 1, has_header=True)
     readings = []
     for order in (each for each in _ORDERS if value in each or not _VALUES & {*each}):
         for separator, rows in tops.items():

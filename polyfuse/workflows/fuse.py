@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
-from importlib import metadata
 from os import PathLike
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.figures import trial_figures
 from polyfuse.core.verification.profiles import Profiles
+from polyfuse.core.versions import package_versions
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import as_text
 from polyfuse.datasets.systems import order_by_name, require_own_scores
@@ -146,9 +146,7 @@ def _save(
         "command": command_line("fuse", *fusion.systems, key=file, name=name),
         **asdict(costs),
     }
-    run = Run(
-        "fuse", (), (), settings, {each: metadata.version(each) for each in ("polyfuse", "numpy")}
-    )
+    run = Run("fuse", (), (), settings, package_versions())
     results = KeyResults("tune", as_text(file), file_digest(file), len(is_target), systems)
     return save_fusion(store, name, fusion, run, results)
 

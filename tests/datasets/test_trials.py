@@ -64,6 +64,12 @@ def test_no_row_is_swallowed(row):
         read_scores([save("scores", f"a,b,1\n\n{row}\n")])
 
 
+@pytest.mark.parametrize("header", ["", "model,test,score\n"])
+def test_a_broken_first_trial_is_no_heading(header):
+    with pytest.raises(DataError, match="cannot read"):
+        read_scores([save("scores", f'{header}"Ann\nLee",b,1\nBo,b,2\n')])
+
+
 def test_a_title_is_neither_a_header_nor_a_trial():
     for title in ("Speaker verification test", "Trials of 1", '"Best" run'):
         listed = read_trials(save("list", f"{title}\n\n1 a.wav b.wav\n0 a.wav c.wav\n"))
@@ -86,6 +92,7 @@ def written(line, header=""):
     [
         written("{a} {b} {digit}"),
         written("{a},{b},{digit}", "enroll,test,label\n"),
+        written("{a},{b},{digit}.0", "enroll,test,label\n"),
         written("{digit},{b},{a}", "label,test,enroll\n"),
         written("{a} {b} {score} {word}"),
         written("{a} {b} {score} {word}", "enrol test score target\n"),
