@@ -12,7 +12,7 @@ _MOST_HOURS = 24
 _MOST_CHANNELS = 64
 _LEAST_RATE, _MOST_RATE = 4000, 384_000
 # Full scale is 1, or 2**31 in careless files. Near the top of float32, resampling overflows.
-_LOUDEST = 1e35
+LOUDEST = 1e35
 
 
 class UnreadableError(Exception):
@@ -40,5 +40,5 @@ def require_finite(samples: Floats) -> None:
     peak = np.abs(samples).max()
     if not np.isfinite(peak):
         raise UnreadableError("it holds NaN or infinite samples")
-    if peak > _LOUDEST:
+    if peak > LOUDEST:
         raise UnreadableError("its samples are far too large to be sound")

@@ -8,6 +8,7 @@ import numpy as np
 
 from polyfuse.audio.bandwidth import USABLE, band_passed
 from polyfuse.audio.framing import Analysis, Framing
+from polyfuse.audio.limits import LOUDEST
 from polyfuse.core.arrays import Floats
 from polyfuse.core.bands import Band
 
@@ -58,7 +59,8 @@ class Waveform:
     def _resample(self, rate: int) -> Floats:
         if not len(self.samples):
             return self.samples
-        frame = av.AudioFrame.from_ndarray(self.samples[None], format="fltp", layout="mono")
+        safe = self.samples.clip(-LOUDEST, LOUDEST)
+        frame = av.AudioFrame.from_ndarray(safe[None], format="fltp", layout="mono")
         frame.sample_rate = self.rate
         return np.concatenate([self.samples[:0], *(block[0] for block in as_floats([frame], rate))])
 

@@ -47,6 +47,10 @@ def test_resampling_keeps_a_tone_and_drops_what_would_alias():
     np.testing.assert_allclose(found[200:-200], tone(440, 16_000)[200:-200], atol=2e-3)
 
 
+def test_resampling_does_not_overflow():
+    assert np.isfinite(Waveform(np.resize([2e38, 3e38, 0], 99), 8000).at_rate(16_000).samples).all()
+
+
 def test_channels_that_cancel_are_not_silence(tmp_path, noise):
     soundfile.write(tmp_path / "a.wav", np.column_stack([noise, -noise])[:8000], 8000, "FLOAT")
     np.testing.assert_array_equal(read(tmp_path / "a.wav"), noise[:8000])
