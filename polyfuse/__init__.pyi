@@ -4,6 +4,10 @@ from .core.errors import PolyfuseError as PolyfuseError
 from .core.errors import StoreError as StoreError
 from .core.errors import UsageError as UsageError
 from .estimator import FusionClassifier as FusionClassifier
+from .scoring.claims import Verification as Verification
+from .scoring.identification import Candidate as Candidate
+from .scoring.identification import Identification as Identification
+from .scoring.identification import MemberOpinion as MemberOpinion
 from .storage.explanations import Agreement as Agreement
 from .storage.explanations import Contribution as Contribution
 from .storage.explanations import Difference as Difference
@@ -14,6 +18,10 @@ from .storage.queries import Result as Result
 from .storage.queries import Results as Results
 from .storage.queries import Rows as Rows
 from .storage.timelines import Turn as Turn
+from .training.evaluating import Measured as Measured
+from .training.saving import Trained as Trained
+from .training.search.winner import Searched as Searched
+from .training.search.winner import Tried as Tried
 from .workflows.browse import describe_model as describe_model
 from .workflows.browse import list_models as list_models
 from .workflows.browse import list_results as list_results
@@ -23,11 +31,8 @@ from .workflows.catalogue import SettingInfo as SettingInfo
 from .workflows.catalogue import list_plugins as list_plugins
 from .workflows.catalogue import list_settings as list_settings
 from .workflows.compare import compare as compare
-from .workflows.contest import Searched as Searched
-from .workflows.contest import Tried as Tried
 from .workflows.demo import Demo as Demo
 from .workflows.demo import demo as demo
-from .workflows.drafts import Trained as Trained
 from .workflows.enroll import Enrolled as Enrolled
 from .workflows.enroll import enroll as enroll
 from .workflows.evaluate import evaluate as evaluate
@@ -37,10 +42,9 @@ from .workflows.forget import delete as delete
 from .workflows.forget import forget as forget
 from .workflows.fuse import Fused as Fused
 from .workflows.fuse import fuse as fuse
-from .workflows.identify import Candidate as Candidate
-from .workflows.identify import Identification as Identification
-from .workflows.identify import MemberOpinion as MemberOpinion
 from .workflows.identify import identify as identify
+from .workflows.load_model import LoadedModel as LoadedModel
+from .workflows.load_model import load_model as load_model
 from .workflows.report import write_report as write_report
 from .workflows.scaffold import new_plugin as new_plugin
 from .workflows.search import search as search
@@ -48,5 +52,4 @@ from .workflows.timeline import timeline as timeline
 from .workflows.train import train as train
 from .workflows.transfer import export_model as export_model
 from .workflows.transfer import import_model as import_model
-from .workflows.verify import Verification as Verification
 from .workflows.verify import verify as verify

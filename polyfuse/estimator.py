@@ -226,7 +226,7 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return
         if len(np.unique(folds)) < 2:
             raise ValueError("The reject option needs a cv with at least two folds.")
-        self.fusion_, outcome = tune_fusion(part, "", data, folds, goal)
+        self.fusion_, outcome = tune_fusion(part, (), data, folds, goal)
         self.threshold_ = outcome.threshold
         if not goal.is_met(found := outcome.rates, len(outcome.truth)):
             warnings.warn(

@@ -14,8 +14,8 @@ from unittest import mock
 import numpy as np
 
 import polyfuse
-from polyfuse.core.search.arena import Entrant
-from polyfuse.workflows import contest
+from polyfuse.training.search import winner as searching
+from polyfuse.training.search.measuring import System
 
 FEATURES = ["lpc", "lpc-cepstrum", "cepstrum", "mel-cepstrum", "linear-cepstrum"]
 CLASSIFIERS = ["distance", "vq", "vq(covariance=own)", "gmm", "gmm(components=8)", "mlp", "lda"]
@@ -29,12 +29,12 @@ def timed(manifest, store, **options):
 
 
 def against_every_set(manifest, store):
-    with mock.patch.object(contest, "run_heats", wraps=contest.run_heats) as heats:
+    with mock.patch.object(searching, "run_searches", wraps=searching.run_searches) as run:
         found, _ = timed(manifest, store, combiners=["mean"])
-    arena = heats.call_args.args[0][0]
+    data = run.call_args.args[0][0]
     sets = (each for size in range(1, 17) for each in combinations(range(16), size))
-    totals = np.array([arena.measure(Entrant(0, each)).sum(axis=1) for each in sets])
-    error, loss = 100 * totals.min(axis=0) / len(arena.speakers)
+    totals = np.array([data.measure(System(0, each)).sum(axis=1) for each in sets])
+    error, loss = 100 * totals.min(axis=0) / len(data.sources)
     [winner] = (each for each in found.tried if each.chosen)
     print(f"Scored {found.sets_scored} of {found.sets} sets. The winner is {winner.correspondency}")
     print(f"Its loss is {winner.loss:.2f}, and the least of all {loss:.2f}")

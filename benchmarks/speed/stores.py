@@ -8,12 +8,6 @@ import numpy as np
 
 import polyfuse
 from benchmarks.speed.measure import call, command, heading, row
-from polyfuse.core import Frames
-from polyfuse.core.registry import Registry
-from polyfuse.datasets.samples import Sample
-from polyfuse.storage.database import Store
-from polyfuse.storage.models import load_model
-from polyfuse.workflows.identify import _Identifier
 
 RUNS, SPEAKERS, DIMENSIONS = 10_000, 100_000, 192
 LISTINGS = [
@@ -71,9 +65,9 @@ def embeddings(inputs):
     trained = command("train", folder, "--name", "m", *recipe, "--store", store)
     row(f"`train`, {SPEAKERS:,} speakers' embeddings", trained)
 
-    model = load_model(Store(store), "m", Registry()).model
-    identifier = _Identifier(model, model.stranger_threshold(), top=3, explain=False)
-    clip = {"x": Frames.stack([rng.normal(voices[[7]])])}
-    cost = call(lambda: identifier.decide([Sample(folder)], model.score(clip))[0], repeat=10)
+    model = polyfuse.load_model("m", store=store)
+    (probe := folder.with_name("probe")).mkdir()
+    np.save(probe / "x.npy", rng.normal(voices[[7]]).astype(np.float32))
+    cost = call(lambda: model.identify(probe)[0], repeat=10)
     assert cost.result.candidates[0].label == "s7"
     row("Naming one embedding among them, once loaded, one core", cost)

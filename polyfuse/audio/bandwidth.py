@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from polyfuse.audio.bands import TELEPHONE, Band
 from polyfuse.core.arrays import Floats
-from polyfuse.core.bands import TELEPHONE, Band
 
 #: The share of a sampling rate that is sound. Above it, recorders and resamplers roll off.
 USABLE = 0.475

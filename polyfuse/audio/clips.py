@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from polyfuse.audio.bands import Band
 from polyfuse.audio.speech import Activity
 from polyfuse.audio.waveform import Waveform
-from polyfuse.core.bands import Band
 
 
 class Clip(NamedTuple):

@@ -6,9 +6,9 @@ from functools import cache, cached_property
 
 import numpy as np
 
+from polyfuse.audio.bands import Band
 from polyfuse.audio.speech import cut_frames, levelled, voiced_frames
 from polyfuse.core.arrays import Floats
-from polyfuse.core.bands import Band
 from polyfuse.core.errors import UsageError
 
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from polyfuse.audio.bands import Band
 from polyfuse.audio.bandwidth import PROBES, measured_band
 from polyfuse.core.arrays import Floats, Ints
-from polyfuse.core.bands import Band
 
 # Frames this far above any level that lasts this long are clicks. Taken for the loudest speech,
 # they would push the real speech out of range.

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import av
 import numpy as np
 
+from polyfuse.audio.bands import Band
 from polyfuse.audio.bandwidth import USABLE, band_passed
 from polyfuse.audio.framing import Analysis, Framing
 from polyfuse.audio.limits import LOUDEST
 from polyfuse.core.arrays import Floats
-from polyfuse.core.bands import Band
 
 #: Sound is decoded in blocks of this many samples.
 BLOCK = 65536

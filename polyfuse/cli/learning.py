@@ -78,6 +78,7 @@ def train(
     normalisation: Annotated[
         str | None, Option(help="auto, none, cohort, best-other, z-norm, t-norm or s-norm.")
     ] = None,
+    keep_all: o.KeepAll = False,
     band: o.Band = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
@@ -100,6 +101,9 @@ def enroll(
     name: o.Model,
     speaker: Speaker,
     paths: o.Paths,
+    force: Annotated[
+        bool, Option("--force", help="Add the audio even if it does not sound like the speaker.")
+    ] = False,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
     store: o.Store = o.STORE,

@@ -43,7 +43,9 @@ def evaluate(
     form: o.Form = Format.TABLE,
 ) -> None:
     """Measure a model on labelled recordings."""
-    views.show_results(polyfuse.evaluate(**o.passed_on(context)), polyfuse.Result, form)
+    results = polyfuse.evaluate(**o.passed_on(context))
+    views.show_results(results, polyfuse.Result, form)
+    o.fail_if_any(results.errors)
 
 
 @app.command()
@@ -63,6 +65,7 @@ def compare(
         list[str] | None, Option("--normalisation", help="Replaces the recipe's. Repeatable.")
     ] = None,
     plot: o.Plot = None,
+    keep_all: o.KeepAll = False,
     band: o.Band = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,
@@ -78,6 +81,7 @@ def compare(
     views.show_results(results, polyfuse.Result, form)
     if form is Format.TABLE:
         verdicts.show_differences(polyfuse.explain(run=results[0].run, store=store))
+    o.fail_if_any(results.errors)
 
 
 class _GreedyApply(TyperCommand):
@@ -100,9 +104,11 @@ def fuse(
     context: Context,
     scores: Annotated[list[Path] | None, Argument(help="One score file for each system.")] = None,
     key: Annotated[Path | None, Option(help="The trial list that says which are targets.")] = None,
-    apply: Annotated[list[Path] | None, Option(help="New score files, in the same order.")] = None,
+    apply: Annotated[
+        list[Path] | None, Option(help="New score files, matched by name or else by order.")
+    ] = None,
     name: Annotated[str, Option(help="The model to store, or to apply.")] = "fusion",
-    output: Annotated[Path | None, Option(help="Write the fused scores as a Kaldi file.")] = None,
+    output: Annotated[Path | None, Option(help="Write the fused scores to this file.")] = None,
     target_prior: o.TargetPrior = 0.01,
     miss_cost: o.MissCost = 1,
     false_accept_cost: o.FalseAcceptCost = 1,

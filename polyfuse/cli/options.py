@@ -1,11 +1,16 @@
 """The arguments and options that several commands share."""
 
+import logging
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from polyfuse.report.views import Format
+
+log = logging.getLogger(__name__)
 
 Data = Annotated[
     Path,
@@ -45,6 +50,9 @@ Background = Annotated[
 Encoder = Annotated[
     str | None, Option(help="A speaker encoder: an .onnx file, or its name on Hugging Face.")
 ]
+KeepAll = Annotated[
+    bool, Option("--keep-all", help="Use even recordings that do not sound like their speaker.")
+]
 Channel = Annotated[
     int | None, Option(help="Listen to one channel of each recording: 1 is left, and 2 is right.")
 ]
@@ -52,7 +60,9 @@ Band = Annotated[
     str | None,
     Option(help="Listen only to `telephone` or LOW-HIGH Hz; by default, to what all the data has."),
 ]
-Paths = Annotated[list[Path], Argument(help="Recordings, folders of them, or manifests.")]
+Paths = Annotated[
+    list[Path], Argument(help="Recordings, folders of them, or manifests; - for standard input.")
+]
 Plot = Annotated[Path | None, Option(help="Draw DET curves in this .png, .svg or .pdf file.")]
 
 ClosedSet = Annotated[bool, Option("--closed-set", help="Take every speaker for an enrolled one.")]
@@ -76,4 +86,16 @@ FalseAcceptCost = Annotated[float, Option(help="For DCF: the cost of accepting a
 
 def passed_on(context: Context, *kept: str) -> dict[str, Any]:
     """Return a command's arguments for its workflow, which gives them the same names."""
-    return {name: value for name, value in context.params.items() if name not in ("form", *kept)}
+    given = {name: value for name, value in context.params.items() if name not in ("form", *kept)}
+    if given.get("paths"):
+        given["paths"] = [sys.stdin if str(path) == "-" else path for path in given["paths"]]
+    return given
+
+
+def fail_if_any(errors: Iterable[str | None]) -> None:
+    """Once the results are printed, say what could not be read, and end with status 1."""
+    distinct = dict.fromkeys(filter(None, errors))
+    for error in distinct:
+        log.error("%s", error)
+    if distinct:
+        raise Exit(1)

@@ -1,11 +1,9 @@
 """The commands that use a model on new recordings."""
 
-import logging
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Context, Exit, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 import polyfuse
 from polyfuse.cli import options as o
@@ -13,7 +11,6 @@ from polyfuse.report import turns, views
 from polyfuse.report.views import Format
 
 app = Typer()
-log = logging.getLogger(__name__)
 
 
 @app.command()
@@ -46,11 +43,11 @@ def identify(
         )
     if timeline:
         found = polyfuse.timeline(**o.passed_on(context, "timeline", "top", "explain"))
-        _fail_if_any(turns.show_turns(found, form))
+        o.fail_if_any(turns.show_turns(found, form))
     else:
         named = polyfuse.identify(**o.passed_on(context, "timeline", "fresh"))
         views.show_identifications(named, Format(form))
-        _fail_if_any(each.error for each in named)
+        o.fail_if_any(each.error for each in named)
 
 
 @app.command()
@@ -79,12 +76,4 @@ def verify(
     """Test claims of who is speaking."""
     found = polyfuse.verify(**o.passed_on(context))
     views.show_records(found, polyfuse.Verification, form)
-    _fail_if_any(each.error for each in found)
-
-
-def _fail_if_any(errors: Iterable[str | None]) -> None:
-    distinct = dict.fromkeys(filter(None, errors))
-    for error in distinct:
-        log.error("%s", error)
-    if distinct:
-        raise Exit(1)
+    o.fail_if_any(each.error for each in found)

@@ -38,6 +38,7 @@ def search(
     reliability: o.Reliability = None,
     max_reject: o.MaxReject = None,
     false_accept: o.ModelFalseAccept = None,
+    keep_all: o.KeepAll = False,
     band: o.Band = None,
     channel: o.Channel = None,
     encoder: o.Encoder = None,

@@ -9,7 +9,7 @@ from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.opinions import REJECTED, Opinions
 
 #: Why a sample was not named, by the number that `Winners.reasons` gives. The store keeps these.
-REASONS = (None, "unsure", "unknown", "no-speech")
+REASONS = (None, "unsure", "unknown", "no-speech", "unreadable")
 
 
 @dataclass(frozen=True)

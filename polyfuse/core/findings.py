@@ -39,10 +39,12 @@ class Findings:
     @classmethod
     def of(cls, outcomes: Sequence[Outcome], groups: Groups) -> "Findings":
         members = {outcome.system: outcome for outcome in outcomes if outcome.kind == "member"}
-        judge = _Judge(groups, members, {n: groups.share(m.right) for n, m in members.items()})
+        measurer = _Measurer(
+            groups, members, {n: groups.share(m.right) for n, m in members.items()}
+        )
         return cls(
-            [judge.finding(outcome) for outcome in outcomes],
-            [judge.agreement(*both) for both in combinations(members.values(), 2)],
+            [measurer.finding(outcome) for outcome in outcomes],
+            [measurer.agreement(*both) for both in combinations(members.values(), 2)],
             list(_differences(outcomes, groups)),
         )
 
@@ -54,7 +56,7 @@ def with_interval(name: str, figures: Floats) -> Row:
 
 
 @dataclass(frozen=True)
-class _Judge:
+class _Measurer:
     groups: Groups
     members: dict[str, Outcome]
     accuracies: dict[str, Estimate]

@@ -50,6 +50,10 @@ class Frames:
         counts: Ints = self.stops - self.starts
         return counts
 
+    def picked(self, samples: Ints) -> "Frames":
+        """Copy some of the samples, so that `values` holds their frames and no others."""
+        return Frames.stack([self.values[self.starts[at] : self.stops[at]] for at in samples])
+
     def take(self, samples: Ints) -> "Frames":
         """Return some of the samples, which must be in order, without copying frames."""
         starts, stops = self.starts[samples], self.stops[samples]
@@ -121,6 +125,9 @@ class TrainingData:
     def rng(self) -> np.random.Generator:
         """Return a fresh generator, seeded by the run."""
         return np.random.default_rng(self.seed)
+
+    def take(self, samples: Ints) -> "TrainingData":
+        return replace(self, frames=self.frames.picked(samples), labels=self.labels[samples])
 
     def capped(self, most: int) -> "TrainingData":
         """Keep a seeded subsample of at most so many frames a class, and drop empty samples."""

@@ -38,8 +38,10 @@ class Fusion:
         """Return samples x classes, working in batches of bounded size."""
         return np.concatenate(list(map(self._support, _batches(opinions))), dtype=np.float64)
 
-    def winners(self, opinions: Opinions) -> Winners:
-        """Apply the decision rule to the combiner's support."""
+    def winners(self, opinions: Opinions, support: Floats | None = None) -> Winners:
+        """Apply the decision rule to the combiner's support, which may be known already."""
+        if support is not None:
+            return Winners.of(support, opinions, self.combiner.strict)
         found = [Winners.of(self._support(batch), batch) for batch in _batches(opinions)]
         best, top = np.concatenate([w.best for w in found]), [w.top for w in found]
         return Winners(best, np.concatenate(top, dtype=np.float64), self.combiner.strict)
@@ -56,17 +58,18 @@ def _batches(opinions: Opinions) -> Iterator[Opinions]:
 
 
 def tune_fusion(
-    part: Part[Combiner], correspondency: str, data: TuningData, folds: Ints, goal: Goal
+    part: Part[Combiner], members: tuple[str, ...], data: TuningData, folds: Ints, goal: Goal
 ) -> tuple[Fusion, Outcome]:
     """Fit a combiner to all the data, and return it with its threshold and held-out decisions."""
     fusion, winners = Fusion.fit(part, data), out_of_fold(part, data, folds)
     truth = data.truth[folds != NO_FOLD]
     with part.blamed():
-        members = len(data.opinions.features)
-        candidates = np.asarray(fusion.combiner.thresholds(winners.top, members), dtype=float)
+        tried = fusion.combiner.thresholds(winners.top, len(data.opinions.features))
+        candidates = np.asarray(tried, dtype=float)
     threshold = goal.choose(winners, truth, candidates)
+    name = " + ".join(sorted(members))
     return fusion, Outcome(
-        part.name, "fusion", correspondency, winners, truth, threshold, candidates
+        part.name, "fusion", name, winners, truth, threshold, candidates, members=members
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Classifier
-from polyfuse.core.errors import DataError, listing
+from polyfuse.core.decision import with_rejections
 from polyfuse.core.frames import Frames, TrainingData
 from polyfuse.core.opinions import REJECTED, Opinions
 from polyfuse.core.parts import Pair
@@ -40,6 +40,9 @@ class Member:
                 scores[seen] = self._checked(raw, len(seen), "scores")
         return scores
 
+    def scores_and_evidence(self, frames: Frames) -> tuple[Floats, Ints]:
+        return self.scores(frames), frames.counts
+
     def probabilities(self, scores: Floats, evidence: Ints) -> Floats:
         """Return samples x classes; zero for samples with no frames."""
         seen = np.flatnonzero(evidence)
@@ -66,6 +69,19 @@ class Member:
         member.classifier.guests = self.classifier.guests + len(frames) * as_guests
         return member
 
+    def as_all_guests(self) -> "Member":
+        """Return a copy in which no class sways another's score."""
+        member = self._with(self.classes, {})
+        member.classifier.guests = len(self.classes)
+        return member
+
+    def with_only_guests(self, data: TrainingData) -> "Member":
+        """Return a copy that keeps the shared parameters, and has these classes instead."""
+        member = self._with(data.classes, {}).as_all_guests()
+        with self.pair.classifier.blamed():
+            member.classifier.fit_classes(data)
+        return member
+
     def without(self, label: str) -> "Member":
         """Return a copy that holds nothing of one class's own."""
         state, at = self.classifier.state(), self.classes.index(label)
@@ -81,24 +97,13 @@ class Member:
         return self.pair.classifier.checked(values, (samples, len(self.classes)), what)
 
 
-def require_enough_frames(pair: Pair, counts: dict[str, int], where: str) -> None:
-    """Refuse classes that the pair's classifier could not learn."""
-    least = pair.classifier.new().least_frames()
-    what, whom = (
-        ("speech", "speaker") if pair.feature.component.input == "audio" else ("data", "class")
-    )
-    if short := [f"{label} ({count})" for label, count in counts.items() if count < least]:
-        raise DataError(
-            f"Too little {what} in {where}: {pair.name} needs {least} frames of each {whom}, and "
-            f"finds fewer for {listing(short)}. Add more, or leave the {whom} out."
-        )
-
-
-def form_opinions(members: Sequence[Member], scoring: Scoring) -> Opinions:
-    """Add probabilities and labels to raw scores. Nothing that was seen is rejected yet."""
+def form_opinions(
+    members: Sequence[Member], scoring: Scoring, thresholds: Sequence[float] | None = None
+) -> Opinions:
+    """Add probabilities and labels to raw scores. Members reject only if they have thresholds."""
     rows = zip(members, scoring.scores, scoring.evidence, strict=True)
     probabilities = np.stack([member.probabilities(*row) for member, *row in rows])
-    return Opinions(
+    opinions = Opinions(
         classes=members[0].classes,
         features=tuple(member.pair.feature.name for member in members),
         scores=scoring.scores,
@@ -107,3 +112,4 @@ def form_opinions(members: Sequence[Member], scoring: Scoring) -> Opinions:
         evidence=scoring.evidence,
         summaries=scoring.summaries,
     )
+    return opinions if thresholds is None else with_rejections(opinions, thresholds)

@@ -1,4 +1,4 @@
-"""A trained recipe: everything needed to name or verify the speaker of a new sample."""
+"""A trained recipe: everything needed to name a new sample, or to verify a claim to it."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,17 +7,15 @@ import numpy as np
 
 from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Extractor
-from polyfuse.core.decision import Winners, with_rejections
 from polyfuse.core.frames import Frames
 from polyfuse.core.fusion import Fusion
-from polyfuse.core.members import Member, form_opinions
-from polyfuse.core.opinions import Opinions
+from polyfuse.core.members import Member
 from polyfuse.core.parts import Part, features_of
 from polyfuse.core.recipe import Recipe
 from polyfuse.core.scoring import Scoring
 from polyfuse.core.threads import in_threads
 from polyfuse.core.verification.normalisation import CLASS_FREE
-from polyfuse.core.verification.verifier import STRANGER_RATE, Verifier
+from polyfuse.core.verification.verifier import CLAIM_RATE, STRANGER_RATE, Verifier, valid_rate
 
 # From this many classes, members spend their time in large products, which release the GIL.
 _WORTH_THREADS = 200
@@ -33,7 +31,7 @@ class Model:
     fusion: Fusion
     threshold: float
     verifier: Verifier
-    #: For speakers enrolled on the spot, who may also be among the model's own cohort.
+    #: For guests: classes enrolled for one command, which may also be among the model's own.
     spot_verifier: Verifier | None
 
     @property
@@ -44,6 +42,11 @@ class Model:
     def features(self) -> list[Part[Extractor]]:
         return features_of(member.pair for member in self.members)
 
+    @property
+    def cohort(self) -> int:
+        """How many of the classes are the model's own. The rest are guests."""
+        return len(self.classes) - self.members[0].classifier.guests
+
     def score(self, frames: Mapping[str, Frames]) -> Scoring:
         """Ask every member about a batch, given as frames by feature name."""
         batches = [frames[member.pair.feature.name] for member in self.members]
@@ -53,22 +56,21 @@ class Model:
         summaries = {name: batch.means().astype(np.float32) for name, batch in wanted.items()}
         return Scoring(np.stack(scores), np.stack([batch.counts for batch in batches]), summaries)
 
-    def opinions(self, scoring: Scoring) -> Opinions:
-        return with_rejections(form_opinions(self.members, scoring), self.member_thresholds)
-
-    def llrs(self, scoring: Scoring) -> Floats:
-        """Return samples x classes of log-likelihood ratios; NaN where there was no speech."""
-        return scoring.by_clip(self.verifier.llrs)
-
     def stranger_threshold(self, false_accept: float | None = None) -> float:
-        """Return the LLR that the best class must exceed for the speaker to count as known."""
+        """Return the LLR that the best class must exceed for a sample to count as known."""
         rate = false_accept or self.recipe.false_accept or STRANGER_RATE
         return self.verifier.stranger_threshold(rate, len(self.classes))
 
-    def is_open_set(self, closed_set: bool, false_accept: float | None) -> bool:
-        """Say whether to test for strangers. Stating a rate overrides a closed-set recipe."""
-        stated = false_accept or self.recipe.false_accept
-        return not closed_set and bool(stated or not self.recipe.closed_set)
+    def test_for_strangers(self, closed_set: bool, false_accept: float | None) -> float | None:
+        """Return the threshold, unless there is no test. A rate overrides a closed-set recipe."""
+        rate = valid_rate(false_accept)
+        is_made = not closed_set and bool(rate or self.recipe.tests_for_strangers)
+        return self.stranger_threshold(rate) if is_made else None
+
+    def claim_threshold(self, false_accept: float | None = None) -> float:
+        """Return the LLR that a claim must exceed."""
+        rate = valid_rate(false_accept) or self.recipe.false_accept or CLAIM_RATE
+        return self.verifier.claim_threshold(rate)
 
     def obstacles_to_enrolling(self) -> list[str]:
         """Name the parts that are tied to the classes that they were trained on."""
@@ -80,7 +82,7 @@ class Model:
     def enrolled(
         self, frames: Mapping[str, Mapping[str, Floats]], as_guests: bool = False
     ) -> "Model":
-        """Return a copy that has learnt more speech, given by class and then by feature name."""
+        """Return a copy that has learnt more frames, given by class and then by feature name."""
         members = (
             m.enrolled(
                 {label: own[m.pair.feature.name] for label, own in frames.items()}, as_guests
@@ -89,10 +91,12 @@ class Model:
         )
         return replace(self, members=tuple(members))
 
+    def with_guests(self, frames: Mapping[str, Mapping[str, Floats]]) -> "Model":
+        """Return a copy with more classes, which sway no other's score."""
+        return replace(self.enrolled(frames, True), verifier=self.spot_verifier or self.verifier)
+
+    def as_all_guests(self) -> "Model":
+        return replace(self, members=tuple(member.as_all_guests() for member in self.members))
+
     def without(self, label: str) -> "Model":
         return replace(self, members=tuple(member.without(label) for member in self.members))
-
-
-def only_known(winners: Winners, llrs: Floats, threshold: float) -> Winners:
-    """Mark as unknown the samples whose best class is not alike enough."""
-    return replace(winners, unknown=~(llrs[np.arange(len(llrs)), winners.best] > threshold))

@@ -1,19 +1,20 @@
 """Turns what a user typed into components that are ready to be built."""
 
+import os
 import pkgutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 
 from polyfuse.core import settings
 from polyfuse.core.arrays import Floats
 from polyfuse.core.components import Classifier, Combiner, Component, Extractor
-from polyfuse.core.errors import PluginError, PolyfuseError, UsageError, suggestion
+from polyfuse.core.errors import PluginError, PolyfuseError
 from polyfuse.core.hooks import Spec
 from polyfuse.core.keys import key_of, source_key
 from polyfuse.core.registry import Entry, Registry, describe
@@ -21,6 +22,8 @@ from polyfuse.core.syntax import Choice, parse_choice, parse_pair
 from polyfuse.core.views import TableView
 
 C_co = TypeVar("C_co", bound=Component, covariant=True)
+#: What the user gave as --encoder.
+Encoder: TypeAlias = str | os.PathLike[str] | None
 
 _LARGEST = np.finfo(np.float32).max
 _BASES = {"extractor": Extractor, "classifier": Classifier, "combiner": Combiner}
@@ -116,33 +119,36 @@ def load_component(entry: Entry) -> type[Component]:
 
 
 def find_part(
-    registry: Registry, kind: str, choice: Choice | str, download: bool = True
+    registry: Registry,
+    kind: str,
+    choice: Choice | str,
+    encoder: Encoder = None,
+    download: bool = True,
 ) -> Part[Any]:
-    """Look a component up and check its settings."""
+    """Look a component up and check its settings. Extractors are told of the user's --encoder."""
     choice = parse_choice(choice) if isinstance(choice, str) else choice
     entry = registry.find(kind, choice.name)
     component = load_component(entry)
-    part = Part(entry, component, settings.resolve(component, choice))
+    return located(Part(entry, component, settings.resolve(component, choice)), encoder, download)
+
+
+def located(part: Part[C_co], encoder: Encoder, download: bool) -> Part[C_co]:
+    """Add the settings that pin down any outside file that an extractor needs."""
     built = part.new()  # It may refuse a mix of settings, and should do so before any work.
     if not isinstance(built, Extractor):
         return part
+    file = None if encoder is None else os.fspath(encoder)
     with part.blamed():
-        pinned = built.located(registry.encoder, download or registry.encoder is not None)
-    return Part(entry, component, {**part.arguments, **pinned})
+        pinned = built.located(file, download or file is not None)
+    return Part(part.entry, part.component, {**part.arguments, **pinned})
 
 
-def find_pair(registry: Registry, text: str) -> Pair:
+def find_pair(registry: Registry, text: str, encoder: Encoder = None) -> Pair:
     """Look up both halves of `classifier:feature`."""
-    chosen, feature = parse_pair(text)
-    classifier, tables = find_part(registry, "classifier", chosen), registry.views
-    if tables is None or feature.name in registry.names("extractor") - tables.views.keys():
-        return Pair(classifier, find_part(registry, "extractor", feature))
-    if feature.name not in tables.views:
-        advice = suggestion(feature.name, tables.views)
-        raise UsageError(f"There is no table '{feature.name}'. {advice}")
-    labels = classifier.new().reads_labels()
+    classifier, feature = parse_pair(text)
     return Pair(
-        classifier, view_part(feature.name, tables.columns_of(feature.name, labels), labels)
+        find_part(registry, "classifier", classifier),
+        find_part(registry, "extractor", feature, encoder),
     )
 
 
@@ -157,10 +163,6 @@ def view_part(table: str, columns: Iterable[str], labels: bool) -> Part[Extracto
 def features_of(pairs: Iterable[Pair]) -> list[Part[Extractor]]:
     """Return the distinct features of some pairs."""
     return list({pair.feature.name: pair.feature for pair in pairs}.values())
-
-
-def takes_rows(features: Iterable[Part[Extractor]]) -> bool:
-    return any(feature.component.input == "row" for feature in features)
 
 
 def correspondency_name(pairs: Iterable[Pair]) -> str:

@@ -9,7 +9,6 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from polyfuse.core.bands import Band, parse_band
 from polyfuse.core.errors import DataError, PluginError, UsageError
 from polyfuse.core.files import open_regular
 from polyfuse.core.registry import Registry, describe
@@ -40,6 +39,10 @@ class Study(_Table, frozen=True):
     normalisations: tuple[Literal[Method, "auto"], ...] | None = None
     plot: tuple[str, ...] = ()
 
+    @property
+    def grid(self) -> list[str]:
+        return [f"{name}:{feature}" for name in self.classifiers for feature in self.features]
+
     def __post_init__(self) -> None:
         if bool(self.classifiers) != bool(self.features):
             raise ValueError("a study needs both classifiers and features, or neither")
@@ -61,29 +64,26 @@ class Recipe(_Table, frozen=True):
     ] = ()
     band: str | None = None
     normalisation: Literal[Method, "auto"] = "auto"
-    closed_set: bool = False
+    #: Left out, it is settled by the kind of input.
+    closed_set: bool | None = None
     false_accept: Annotated[float, between(0.0001, 99)] | None = None
     segments: Segments | None = None
     study: Study = Study()
 
-    def __post_init__(self) -> None:
-        if self.band is not None:
-            parse_band(self.band)
+    @property
+    def tests_for_strangers(self) -> bool:
+        return bool(self.false_accept) or not self.closed_set
 
     @property
-    def passband(self) -> Band | None:
-        """The only frequencies to listen to, if not all."""
-        return parse_band(self.band) if self.band else None
+    def compared_normalisations(self) -> tuple[str, ...]:
+        listed = self.study.normalisations
+        return (self.normalisation,) if listed is None else listed
 
-    @property
-    def unit(self) -> str:
-        """What results are reported on."""
-        return "segment" if self.segments else "recording"
-
-    @property
-    def tuning_unit(self) -> str:
-        """What thresholds are set on. Clips of a minute are whole recordings, near enough."""
-        return "clip" if not self.segments and self.clip_seconds < 60 else self.unit
+    def closed_unless(self, expects_strangers: bool) -> "Recipe":
+        """Settle `closed_set`, if the recipe leaves it open."""
+        if self.closed_set is not None:
+            return self
+        return msgspec.structs.replace(self, closed_set=not expects_strangers)
 
 
 def load_recipe(registry: Registry, name: str | os.PathLike[str]) -> Recipe:

@@ -1,10 +1,7 @@
 """Finds installed plugins, and keeps one package's failure away from the others."""
 
-import os
-from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import metadata
-from typing import Protocol
 
 import pluggy
 
@@ -31,21 +28,10 @@ class Failure:
     error: str
 
 
-class Views(Protocol):
-    """The tables of the data in hand, whose names stand for features."""
-
-    @property
-    def views(self) -> Mapping[str, object]: ...
-
-    def columns_of(self, view: str, labels: bool) -> tuple[str, ...]: ...
-
-
 class Registry:
-    """Everything in the `polyfuse` entry-point group, and the user's --encoder for extractors."""
+    """Everything in the `polyfuse` entry-point group."""
 
-    def __init__(self, encoder: str | os.PathLike[str] | None = None) -> None:
-        self.encoder = None if encoder is None else os.fspath(encoder)
-        self.views: Views | None = None
+    def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.failures: list[Failure] = []
         for point in metadata.entry_points(group=GROUP):

@@ -1,4 +1,4 @@
-"""The members' raw output, and how a recording's clips add up to one score."""
+"""The members' raw output, and how a sample's units add up to one score."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,8 +16,8 @@ class Scoring:
     scores: Floats
     evidence: Ints
     summaries: dict[str, Floats]
-    #: If these are means over clips: the clips' own scoring, each one's sample, and its weight.
-    clips: "tuple[Scoring, Ints, Floats] | None" = None
+    #: If these are means over units: the units' own scoring, each one's sample, and its weight.
+    units: "tuple[Scoring, Ints, Floats] | None" = None
 
     def __len__(self) -> int:
         return int(self.evidence.shape[1])
@@ -31,8 +31,14 @@ class Scoring:
             {n: join_rows([batch.summaries[n] for batch in batches]) for n in batches[0].summaries},
         )
 
+    def select(self, members: Sequence[int]) -> "Scoring":
+        """Return the scores of some of the members."""
+        chosen = list(members)
+        units = self.units and (self.units[0].select(members), *self.units[1:])
+        return Scoring(self.scores[chosen], self.evidence[chosen], self.summaries, units)
+
     def pooled(self, owners: Ints, weights: Floats, count: int) -> "Scoring":
-        """Average the clips of each of `count` recordings. `owners` is in order."""
+        """Average the units of each of `count` samples. `owners` is in order."""
         if len(owners) == count and (owners == np.arange(count)).all():
             return self
         both = zip(self.scores, self.evidence, strict=True)
@@ -46,15 +52,15 @@ class Scoring:
             np.nan_to_num(np.stack(scores)), np.stack(evidence), summaries, (self, owners, weights)
         )
 
-    def by_clip(self, judge: Callable[[Floats], Floats]) -> Floats:
-        """Turn raw scores (NaN where unseen) into samples x classes, judging each clip alone.
+    def by_unit(self, judge: Callable[[Floats], Floats]) -> Floats:
+        """Turn raw scores (NaN where unseen) into samples x classes, judging each unit alone.
 
-        The mean over clips does not drift with a recording's length, as a judgement of mean
-        scores would. So a threshold that holds for one clip holds for any number of them.
+        The mean over units does not drift with a sample's length, as a judgement of mean
+        scores would. So a threshold that holds for one unit holds for any number of them.
         """
-        if self.clips is None:
+        if self.units is None:
             return judge(seen_scores(self))
-        scoring, owners, weights = self.clips
+        scoring, owners, weights = self.units
         judged = judge(seen_scores(scoring))
         return _means(judged, owners, weights * np.isfinite(judged).any(axis=1), len(self))
 

@@ -22,4 +22,4 @@ def copies_at_speeds(dataset: Dataset, speeds: Sequence[float]) -> Dataset | Non
     chosen = [s for _, own in by_class for s in islice(own, each)]
     short = [replace(s, end=min(s.end or math.inf, s.start + _MOST_SECONDS)) for s in chosen]
     copies = tuple(replace(sample, speed=speed) for speed in speeds for sample in short)
-    return Dataset(dataset.source, copies) if copies else None
+    return replace(dataset, samples=copies) if copies else None

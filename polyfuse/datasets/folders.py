@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.nouns import OF_AUDIO, OF_FILES
 from polyfuse.datasets.samples import Sample, as_text
 
 log = logging.getLogger(__name__)
@@ -22,16 +23,17 @@ def folder_samples(root: Path, any_file: bool = False) -> list[Sample]:
     """Label each recording by its first folder, and take its second for the session."""
     if not (paths := list(files_under(root, any_file))):
         return []
+    nouns = OF_FILES if any_file else OF_AUDIO
     if any_file:
         paths = [path for path in paths if path.parent != root] or paths  # Such as a README.
     if loose := [path.name for path in paths if path.parent == root]:
         raise DataError(
-            f"{root} has recordings with no speaker: {listing(loose, most=3)}. "
-            "Put each speaker's recordings in a folder named after them."
+            f"{root} has {nouns.sample}s with no {nouns.label}: {listing(loose, most=3)}. "
+            f"Put each {nouns.label}'s {nouns.sample}s in a folder of that name."
         )
     folders = [path.relative_to(root).parts[:-1] for path in paths]
     if empty := {e.name for e in visible(root) if e.is_dir()} - {parts[0] for parts in folders}:
-        log.warning("Left out, with no recordings: %s in %s.", listing(sorted(empty)), root)
+        log.warning("Left out, with no %ss: %s in %s.", nouns.sample, listing(sorted(empty)), root)
     both = zip(paths, folders, strict=True)
     return [Sample(path, parts[0], _session(parts)) for path, parts in both]
 

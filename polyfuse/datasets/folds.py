@@ -27,25 +27,31 @@ class Folds:
 
     numbers: Ints
     ways: Counter[str]
+    #: What to call the classes.
+    labels: str
 
     def __str__(self) -> str:
         if len(self.ways) == 1:
             return f"by {next(iter(self.ways))}"
-        return ", ".join(f"by {way} for {n} of the speakers" for way, n in self.ways.items())
+        return ", ".join(f"by {way} for {n} of the {self.labels}" for way, n in self.ways.items())
 
 
-def deal_folds(dataset: Dataset, seconds: Floats, count: int) -> Folds:
+def numbered(keys: Sequence[Hashable]) -> Ints:
+    """Number the distinct keys as they first appear."""
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return np.array([numbers[key] for key in keys])
+
+
+def session_folds(dataset: Dataset, seconds: Floats, count: int) -> Folds:
     """Split each class by session, else by recording, else by time, given each sample's speech."""
-    if dataset.is_table:
-        return _row_folds(dataset, count)
     numbers, ways, dealt = [], Counter[str](), 0
     for samples, own in _by_class(dataset, seconds):
         way, folds, _ = _split(samples, own, count)
         # Each class carries on where the last stopped, so that small classes fill all folds.
         numbers.append((dealt + folds) % count)
         dealt += folds.max() + 1
-        ways[way] += 1
-    return Folds(np.concatenate(numbers), ways)
+        ways[way.replace("recording", dataset.nouns.sample)] += 1
+    return Folds(np.concatenate(numbers), ways, dataset.nouns.labels)
 
 
 def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) -> Dataset:
@@ -53,8 +59,6 @@ def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) 
 
     `bounds` has the times at which each sample's speech begins and ends.
     """
-    if dataset.is_table:
-        return dataset
     longest = set()
     for samples, own in _by_class(dataset, seconds):
         if own.any() and not _split(samples, own, count)[2]:
@@ -64,13 +68,12 @@ def cut_to_split(dataset: Dataset, seconds: Floats, bounds: Floats, count: int) 
     return replace(dataset, samples=tuple(sample for samples in cut for sample in samples))
 
 
-def _row_folds(dataset: Dataset, count: int) -> Folds:
+def group_folds(dataset: Dataset, groups: Ints, count: int) -> Folds:
     """Deal whole groups out in turn, by their first class, so that every fold gets every class."""
-    groups = dataset.sessions()
     way = "row" if groups.max() + 1 == len(groups) else "group"
     if not groups.any():
         raise DataError(f"All rows of {dataset.source} are one group, so none can be held out.")
-    return Folds(groups % count, Counter([way]))
+    return Folds(groups % count, Counter([way]), dataset.nouns.labels)
 
 
 def _by_class(dataset: Dataset, seconds: Floats) -> Iterator[tuple[list[Sample], Floats]]:
@@ -90,8 +93,9 @@ def _split(samples: list[Sample], seconds: Floats, count: int) -> tuple[str, Int
 
 
 def _in_runs(keys: Sequence[Hashable], count: int) -> Ints:
-    places = {key: place for place, key in enumerate(dict.fromkeys(keys))}
-    return np.array([places[key] * min(count, len(places)) // len(places) for key in keys])
+    places = numbered(keys)
+    distinct = places.max() + 1
+    return np.asarray(places * min(count, distinct) // distinct)
 
 
 def _stretches(sample: Sample, times: Floats, count: int) -> list[Sample]:

@@ -1,120 +1,88 @@
-"""Turns the `DATA` and `PATH` arguments into samples."""
+"""Turns the `PATH` arguments, and audio held in memory, into samples."""
 
 import logging
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from numbers import Number
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
+from polyfuse.audio.memory import Sound
 from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.keys import file_digest
 from polyfuse.datasets.checks import require_one_label_each
-from polyfuse.datasets.folders import AUDIO_SUFFIXES, files_under, folder_samples
+from polyfuse.datasets.folders import files_under
 from polyfuse.datasets.kaldi import kaldi_folder, kaldi_samples
 from polyfuse.datasets.manifests import manifest_samples
+from polyfuse.datasets.nouns import Nouns
 from polyfuse.datasets.samples import Dataset, Sample, as_text
-from polyfuse.datasets.table_folders import TableFolder, table_files
-from polyfuse.datasets.text import WORKBOOK_SUFFIXES, fault_at, require_file
+from polyfuse.datasets.text import WORKBOOK_SUFFIXES
 
 log = logging.getLogger(__name__)
 
 AnyPath: TypeAlias = str | os.PathLike[str]
+#: A path, bytes, a binary file, an array or DataFrames; or, where several are taken, a list.
+Inputs: TypeAlias = Any
 
 _MANIFEST_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
+# A part of a file, as `Sample.name` writes it.
+_FRAGMENT = re.compile(r"(.+)#(?:t=(\d+\.?\d*)(?:,(\d+\.?\d*))?)?&?(?:channel=([1-9]\d*))?")
 
 
-class Source:
-    """A folder of files, a manifest, a Kaldi data directory, or a folder of tables."""
-
-    def __init__(self, path: AnyPath, channel: int | None = None) -> None:
-        self.path, self.channel = _existing(path), channel
-        #: Whether a folder's files count whatever they are, and not only if they are audio.
-        self.any_file = False
-
-    @cached_property
-    def table(self) -> TableFolder | None:
-        """The folder's tables, if it has a table of labels."""
-        is_folder = self.path.is_dir() and not kaldi_folder(self.path)
-        is_tables = is_folder and "labels" in table_files(self.path)
-        return TableFolder(self.path) if is_tables else None
-
-    def dataset(self, split: str) -> Dataset:
-        """Return the samples that may play a role: all, unless a manifest gives splits."""
-        chosen = [sample for sample in self._samples if sample.split in ("", split)]
-        if not chosen:
-            raise DataError(f"{self.path} has no rows whose split is '{split}'. Add some.")
-        if self.table:
-            return Dataset(as_text(self.path), tuple(sorted(chosen, key=lambda s: (s.label, s.id))))
-        for sample in chosen:
-            if sample.row and not os.path.exists(sample.path):  # noqa: PTH110 - Path may raise
-                cause = f"there is no file '{sample.path}'. Paths start from the manifest's folder."
-                raise fault_at(self.path, sample.row, cause)
-        return dataset_of(chosen, as_text(self.path))
-
-    def companion(self, split: str, given: AnyPath | None) -> Dataset | None:
-        """Return the data given for a role, else this manifest's own rows for it, if any."""
-        if given is not None:
-            other = Source(given, self.channel)
-            other.any_file = self.any_file
-            if bool(other.table) != bool(self.table):
-                raise DataError(f"Of {self.path} and {given}, one holds tables and one does not.")
-            return other.dataset(split)
-        return self.dataset(split) if any(s.split == split for s in self._samples) else None
-
-    @cached_property
-    def _samples(self) -> list[Sample]:
-        if self.table:
-            return self.table.samples()
-        if self.path.suffix.lower() in AUDIO_SUFFIXES and self.path.is_file():
-            raise DataError(
-                f"{self.path} is one recording. Give a folder of speakers or a manifest."
-            )
-        if kaldi := kaldi_folder(self.path):
-            samples = kaldi_samples(kaldi)
-        elif not self.path.is_dir():
-            samples = manifest_samples(self.path)
-        elif not (samples := folder_samples(self.path, self.any_file)) and (
-            workbook := table_files(self.path, WORKBOOK_SUFFIXES).get("labels")
-        ):
-            require_file(workbook)
-        if not samples:
-            raise DataError(
-                f"{self.path} holds no recordings. Give a folder of speakers or a manifest."
-            )
-        return on_channel(samples, self.channel)
+def dataset_of(samples: Sequence[Sample], source: str, nouns: Nouns) -> Dataset:
+    """Hash labelled samples, and put them in order."""
+    digests = {sample.origin: "" for sample in samples}
+    digests = {origin: digest_of(origin) for origin in digests}
+    hashed = [replace(s, label=normal_label(s.label), digest=digests[s.origin]) for s in samples]
+    hashed.sort(key=lambda s: (s.label, s.session, s.path.name, s.path, s.start))
+    return without_copies(Dataset(source, tuple(hashed), nouns))
 
 
-def dataset_of(samples: Sequence[Sample], source: str) -> Dataset:
-    """Put labelled samples in order, less any copies, which would leak between folds."""
-    digests = {path: _digest(path) for path in {sample.path for sample in samples}}
-    hashed = (replace(s, label=normal_label(s.label), digest=digests[s.path]) for s in samples)
+def without_copies(dataset: Dataset) -> Dataset:
+    """Leave out copies, which would leak between folds, and refuse one under another label."""
     kept: dict[object, Sample] = {}
     copies = []
-    for s in sorted(hashed, key=lambda s: (s.label, s.session, s.path.name, s.path, s.start)):
-        if kept.setdefault((s.label, s.digest, s.start, s.end, s.channel), s) is not s:
+    for s in dataset.samples:
+        if kept.setdefault((s.label, s.identity or s.path, s.start, s.end, s.channel), s) is not s:
             copies.append(s.name)
     if copies:
-        log.warning("Left out, as copies of other recordings: %s.", listing(copies, most=3))
-    dataset = Dataset(source, tuple(kept.values()))
+        names = listing(copies, most=3)
+        log.warning("Left out, as copies of other %ss: %s.", dataset.nouns.sample, names)
+    dataset = replace(dataset, samples=tuple(kept.values()))
     require_one_label_each(dataset)
     return dataset
 
 
+def digest_of(origin: Path | Sound) -> str:
+    """Hash a file's bytes. One that has none, or cannot be opened, is reported when it is read."""
+    if isinstance(origin, Sound):
+        return origin.digest()
+    with suppress(OSError, ValueError):
+        return file_digest(origin) if origin.stat().st_size else ""
+    return ""
+
+
 def listed_samples(
-    paths: AnyPath | Iterable[AnyPath],
+    inputs: Inputs,
     splits: Sequence[str] = ("test", "strangers"),
     any_file: bool = False,
     channel: int | None = None,
+    rate: Any = None,
 ) -> list[Sample]:
     """Expand folders, manifests and Kaldi directories, in order. None needs a label."""
-    samples, given = [], existing_paths(paths)
+    given = [one_sample(each, rate) for each in _separately(inputs)]
     # Excel saves "Unicode text" as .txt. Among other paths, that is more likely a transcript.
     manifests = (*_MANIFEST_SUFFIXES, *([".txt"] if len(given) == 1 and not any_file else []))
-    for path in given:
-        if kaldi := kaldi_folder(path):
+    samples = []
+    for sample in given:
+        path = sample.path
+        if sample != Sample(path):
+            found = [sample]
+        elif kaldi := kaldi_folder(path):
             found = kaldi_samples(kaldi, labelled=False)
         elif path.is_dir():
             found = [Sample(file) for file in files_under(path, any_file)]
@@ -122,11 +90,43 @@ def listed_samples(
             rows = manifest_samples(path, labelled=False)
             found = [row for row in rows if row.split in ("", *splits)]
         else:
-            found = [Sample(path)]
+            found = [sample]
         if not found:
-            raise DataError(f"{path} holds no recordings. Give audio files, or a folder of them.")
+            what = "files. Give" if any_file else "recordings. Give audio"
+            raise DataError(f"{path} holds no {what} files, or a folder of them.")
         samples += found
     return on_channel(samples, channel)
+
+
+def one_sample(given: Any, rate: Any = None) -> Sample:
+    """Take a path, a part of a file as `identify` names it, or audio held in memory."""
+    if not isinstance(given, str | os.PathLike):
+        sound = Sound.of(given, rate)
+        return Sample(Path(sound.name), sound=sound)
+    if rate is not None:
+        raise UsageError(f"A rate goes only with an array: {given} has its own. Leave it out.")
+    if os.path.exists(given) or not (part := _FRAGMENT.fullmatch(os.fspath(given))):  # noqa: PTH110
+        return Sample(_existing(given))
+    path, start, end, channel = part.groups()
+    if end and float(end) <= float(start):
+        raise DataError(f"{given} ends before it starts. Correct its times.")
+    return Sample(
+        _existing(path),
+        start=float(start or 0),
+        end=float(end) if end else None,
+        channel=int(channel) if channel else None,
+    )
+
+
+def _separately(inputs: Inputs) -> list[Any]:
+    """Tell several inputs from one that can be iterated too, such as a list of numbers."""
+    is_one = isinstance(inputs, str | os.PathLike | bytes | bytearray | memoryview)
+    if is_one or hasattr(inputs, "read") or not isinstance(inputs, Iterable):
+        return [inputs]
+    if hasattr(inputs, "__array__") and not isinstance(next(iter(inputs), 0), str | os.PathLike):
+        return [inputs]
+    items = list(inputs)
+    return [items] if items and isinstance(items[0], Number | list | tuple) else items
 
 
 def on_channel(samples: list[Sample], channel: int | None) -> list[Sample]:
@@ -143,6 +143,8 @@ def existing_paths(paths: AnyPath | Iterable[AnyPath]) -> list[Path]:
 
 
 def _existing(path: AnyPath) -> Path:
+    if not isinstance(path, str | os.PathLike):
+        raise UsageError(f"This takes a path, and not a {type(path).__name__}.")
     if not os.path.exists(path):  # noqa: PTH110 - Path takes "" for the current folder
         raise DataError(f"There is no file or folder '{path}'. Check the path.")
     return Path(path)
@@ -151,11 +153,3 @@ def _existing(path: AnyPath) -> Path:
 def normal_label(label: str) -> str:
     """Join accents to their letters, which macOS splits in file names."""
     return unicodedata.normalize("NFC", as_text(label))
-
-
-def _digest(path: Path) -> str:
-    try:
-        return file_digest(path)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", error)
-        raise DataError(f"Cannot read {path}: {cause}. Check the path, or leave it out.") from None

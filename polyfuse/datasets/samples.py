@@ -1,14 +1,20 @@
 """Samples, and sets of them."""
 
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
+from polyfuse.audio.memory import Sound
 from polyfuse.core.arrays import Ints
 from polyfuse.core.keys import key_of
+from polyfuse.datasets.nouns import OF_AUDIO, Nouns
+
+#: The source of a dataset that came by `enroll`.
+ENROLLED = "enroll"
 
 
 def as_text(name: Path | str) -> str:
@@ -40,6 +46,17 @@ class Sample:
     #: For a table's row, the `TableFolder` and its place there. For a manifest's, its number.
     table: object = field(default=None, compare=False, repr=False)
     row: int = field(default=0, compare=False)
+    #: Audio that is held in memory. `path` is then only its name.
+    sound: Sound | None = field(default=None, repr=False)
+
+    @property
+    def origin(self) -> Path | Sound:
+        return self.sound or self.path
+
+    @property
+    def identity(self) -> str:
+        """The same for all copies of its file, as far as is known; empty if it cannot be read."""
+        return self.content or self.digest
 
     @property
     def file(self) -> str:
@@ -54,32 +71,35 @@ class Sample:
         return f"{self.file}#{'&'.join(parts)}" if parts else self.file
 
 
+#: The fields that only say where a sample is or what to call it, or that follow from `digest`.
+#: Every other field is part of a dataset's key, without anyone having to remember it.
+UNKEYED = frozenset({"path", "split", "id", "table", "row", "sound", "content"})
+_keyed = attrgetter(*(each.name for each in fields(Sample) if each.name not in UNKEYED))
+
+
 @dataclass(frozen=True)
 class Dataset:
     """Labelled samples, in order of label."""
 
     source: str
     samples: tuple[Sample, ...]
+    nouns: Nouns = OF_AUDIO
 
     def __len__(self) -> int:
         return len(self.samples)
-
-    @property
-    def is_table(self) -> bool:
-        return bool(self.samples) and self.samples[0].table is not None
-
-    @property
-    def noun(self) -> str:
-        """What messages call a class."""
-        return "class" if self.is_table else "speaker"
 
     @cached_property
     def classes(self) -> tuple[str, ...]:
         return tuple(sorted({sample.label for sample in self.samples}))
 
     @cached_property
+    def key(self) -> str:
+        """A hash under which work on these samples is kept. Paths play no part."""
+        return key_of(list(map(_keyed, self.samples)))
+
+    @property
     def fingerprint(self) -> str:
-        """A hash of content, bounds, labels and sessions. Paths play no part."""
+        """The hash that runs record. Users compare it across releases, so it never changes."""
         return key_of(
             [
                 (s.digest, s.start, s.end, s.channel, s.speed, s.label, s.session)
@@ -100,27 +120,9 @@ class Dataset:
 
     def of_classes(self, labels: Collection[str]) -> "Dataset":
         """Return the samples of some classes."""
-        return Dataset(self.source, tuple(s for s in self.samples if s.label in labels))
-
-    def sessions(self) -> Ints:
-        """Number each sample's session, which two speakers never share, or each row's group."""
-        keys = [
-            (s.session, "" if s.session else s.id) if s.table else (s.label, s.session)
-            for s in self.samples
-        ]
-        numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
-        return np.array([numbers[key] for key in keys])
-
-    def groups(self, are_voices: bool) -> Ints:
-        """Number what errors go together by: speakers, else sessions or groups, else samples."""
-        if are_voices and len(self.classes) > 1:
-            return self.labels(self.classes)
-        if self.is_table or any(sample.session for sample in self.samples):
-            sessions = self.sessions()
-            if sessions.any():
-                return sessions
-        return np.arange(len(self))
+        return replace(self, samples=tuple(s for s in self.samples if s.label in labels))
 
     def take(self, samples: Iterable[int], source: str | None = None) -> "Dataset":
         """Return some of the samples."""
-        return Dataset(source or self.source, tuple(self.samples[index] for index in samples))
+        chosen = tuple(self.samples[index] for index in samples)
+        return replace(self, source=source or self.source, samples=chosen)

@@ -15,16 +15,20 @@ from polyfuse.storage.values import TooLargeError
 
 
 class Cache:
-    """With `fresh`, nothing is found, and what is put replaces what was there."""
+    """With `fresh`, nothing stored is found, and what is put replaces what was there."""
 
     def __init__(self, store: Store, fresh: bool = False) -> None:
-        self.store, self.fresh = store, fresh
+        self.store = store
+        self.fresh = fresh
+        self._waiting: dict[str, tuple[str, Sequence[str], Any]] = {}
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         """Return the values that are there. A damaged one counts as missing."""
+        keys = set(keys)
+        found = {key: self._waiting[key][-1] for key in keys & self._waiting.keys()}
         if self.fresh or not self.store.exists():
-            return {}
-        table, found = schema.cache, {}
+            return found
+        table = schema.cache
         with self.store.reading() as connection:
             query = select(table.c.key, table.c.id).where(among(table.c.key, keys))
             for key, owner in connection.execute(query).all():
@@ -33,10 +37,23 @@ class Cache:
         return found
 
     def put(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
-        """Keep a value, unless it is too large to read back. `classes` says whose data it holds."""
+        """Keep a value, and any that wait. `classes` says whose data it holds."""
+        self.put_later(kind, classes, key, value)
+        self.flush()
+
+    def put_later(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
+        """Keep work that was done to check the data, which must leave no store if it is bad."""
+        self._waiting[key] = kind, classes, value
+
+    def flush(self) -> None:
+        while self._waiting:
+            key, (kind, classes, value) = self._waiting.popitem()
+            self._write(kind, classes, key, value)
+
+    def _write(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
         try:
             require_within_limit(len(data := pack(value)))
-        except TooLargeError:
+        except TooLargeError:  # It could not be read back.
             return
         with self.store.writing() as connection:
             connection.execute(schema.cache.delete().where(schema.cache.c.key == key))

@@ -23,7 +23,7 @@ VIEWS = (
     *("candidates", "turns", "models", "classes", "members", "runs", "recordings"),
 )
 #: What `views_digest` gives once every migration has run.
-VIEWS_DIGEST = "b82b97ab6d7d1d1469a9bca05d9ccc11"
+VIEWS_DIGEST = "9a51b9d6411f1e6d5148c5f95a95ca2c"
 
 _INERT = re.compile("CREATE (TABLE|VIEW|INDEX|UNIQUE INDEX) ")
 _COMPUTED_COLUMN = re.compile(r"\bAS\b", re.IGNORECASE)

@@ -8,14 +8,15 @@ import numpy as np
 
 from polyfuse.core.components import Component
 from polyfuse.core.errors import DataError, PluginError
+from polyfuse.core.frames import TrainingData
 from polyfuse.core.fusion import Fusion
 from polyfuse.core.members import Member
 from polyfuse.core.model import Model
-from polyfuse.core.parts import C_co, Pair, Part, find_part, load_component, view_part
+from polyfuse.core.parts import C_co, Encoder, Pair, Part, find_part, load_component, view_part
 from polyfuse.core.registry import Registry
 from polyfuse.core.syntax import Choice
 from polyfuse.core.views import TableView
-from polyfuse.storage import shapes
+from polyfuse.storage import model_validation as shapes
 from polyfuse.storage.state import pack, unpack
 
 FORMAT = 1
@@ -56,14 +57,14 @@ def describe_model(model: Model) -> dict[str, Any]:
     }
 
 
-def restore_model(data: dict[str, Any], registry: Registry) -> Model:
+def restore_model(data: dict[str, Any], registry: Registry, encoder: Encoder = None) -> Model:
     """Raises ValueError if the data is not that of a model."""
     found = msgspec.convert(data, shapes.ModelShape)
     classes, combiner = found.classes, _restore_part(registry, "combiner", found.combiner)
     shape = len(found.members), len(classes)
     return Model(
         recipe=found.recipe,
-        members=tuple(_restore_member(registry, member, classes) for member in found.members),
+        members=tuple(_restore_member(registry, each, classes, encoder) for each in found.members),
         member_thresholds=tuple(member.threshold for member in found.members),
         fusion=Fusion(combiner, _restore_fit(combiner, found.fitted)),
         threshold=found.threshold,
@@ -76,6 +77,11 @@ def describe_fit(part: Part[Component], component: Component) -> dict[str, Any]:
     """Return a component's fitted state as the store will give it back."""
     with part.blamed():
         return {"version": component.state_version, "state": unpack(pack(component.state()))}
+
+
+def fitted_state(pair: Pair, data: TrainingData) -> dict[str, Any]:
+    """Fit a member. It is here so that the workers which do it need not import SQLAlchemy."""
+    return describe_fit(pair.classifier, Member.train(pair, data).classifier)
 
 
 def restore_fit(part: Part[C_co], fitted: dict[str, Any]) -> C_co:
@@ -99,7 +105,9 @@ def _describe_part(part: Part[Component]) -> dict[str, Any]:
     return {"name": part.entry.spec.name, "package": package, "settings": part.arguments}
 
 
-def _restore_part(registry: Registry, kind: str, data: shapes.PartShape) -> Part[Any]:
+def _restore_part(
+    registry: Registry, kind: str, data: shapes.PartShape, encoder: Encoder = None
+) -> Part[Any]:
     if data.package is None and kind == "extractor":
         view = msgspec.convert(data.settings, TableView)
         return view_part(view.table, view.columns, view.labels)
@@ -109,15 +117,15 @@ def _restore_part(registry: Registry, kind: str, data: shapes.PartShape) -> Part
             "Install that package, or see its error in `polyfuse plugins`."
         )
     former = load_component(registry.find(kind, data.name)).former_settings
-    return find_part(registry, kind, Choice(data.name, {**former, **data.settings}), download=False)
+    return find_part(registry, kind, Choice(data.name, {**former, **data.settings}), encoder, False)
 
 
 def _restore_member(
-    registry: Registry, data: shapes.MemberShape, classes: tuple[str, ...]
+    registry: Registry, data: shapes.MemberShape, classes: tuple[str, ...], encoder: Encoder
 ) -> Member:
     pair = Pair(
         _restore_part(registry, "classifier", data.classifier),
-        _restore_part(registry, "extractor", data.feature),
+        _restore_part(registry, "extractor", data.feature, encoder),
     )
     classifier = _restore_fit(pair.classifier, data.fitted)
     with pair.classifier.blamed():

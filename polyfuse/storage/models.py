@@ -10,20 +10,20 @@ from sqlalchemy import Connection, Select, func, select
 
 from polyfuse.core.errors import StoreError, UsageError
 from polyfuse.core.model import Model
-from polyfuse.core.parts import correspondency_name
+from polyfuse.core.parts import Encoder, correspondency_name
 from polyfuse.core.registry import Registry
-from polyfuse.datasets.samples import Dataset, Sample
+from polyfuse.datasets.samples import ENROLLED, Dataset, Sample
 from polyfuse.storage import schema
 from polyfuse.storage.chunks import read_chunks, require_within_limit, write_chunks
 from polyfuse.storage.database import Store
 from polyfuse.storage.formats import FIRST_REVISION
 from polyfuse.storage.model_format import FORMAT, describe_model, require_restorable, restore_model
+from polyfuse.storage.model_validation import MOST_MEMBERS
 from polyfuse.storage.names import ModelRef, find_model, name_digest
 from polyfuse.storage.premises import OutdatedError as OutdatedError
 from polyfuse.storage.provenance import safe_command
 from polyfuse.storage.rows import read_rows
 from polyfuse.storage.runs import Run, Split, now, write_run
-from polyfuse.storage.shapes import MOST_MEMBERS
 from polyfuse.storage.state import pack, unpack
 from polyfuse.storage.values import TooLargeError, typed
 
@@ -47,6 +47,11 @@ class Origin:
 
     def samples(self, split: str) -> list[Sample]:
         return [s for each in self.splits if each.name == split for s in each.dataset.samples]
+
+    def enrolled(self) -> list[Sample]:
+        """Return the samples that came by `enroll`."""
+        datasets = (each.dataset for each in self.splits if each.name == "train")
+        return [s for each in datasets if each.source == ENROLLED for s in each.samples]
 
 
 def save_model(
@@ -84,10 +89,10 @@ def add_model(connection: Connection, name: str, model: Model, data: bytes) -> M
     return ref
 
 
-def load_model(store: Store, name: str, registry: Registry) -> StoredModel:
+def stored_model(store: Store, name: str, encoder: Encoder = None) -> StoredModel:
     """Load `NAME@2`, or the newest version of `NAME`."""
     with stored_data(store, name, "classes") as (ref, data):
-        return StoredModel(ref, restore_model(data, registry))
+        return StoredModel(ref, restore_model(data, Registry(), encoder))
 
 
 @contextmanager

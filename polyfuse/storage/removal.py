@@ -161,7 +161,7 @@ def _purge_runs(connection: Connection, name: str, label: str) -> None:
         delete(schema.dataset).where(schema.dataset.c.run_id.in_(runs), emptied),
         # An evaluation on this speaker alone, whose command may name them.
         delete(schema.run).where(
-            schema.run.c.id.in_(runs), schema.run.c.command == "evaluate", bare
+            schema.run.c.id.in_(runs), schema.run.c.command.in_(("evaluate", "verify")), bare
         ),
     ):
         connection.execute(statement)

@@ -1,15 +1,17 @@
 """Records a run: its settings, data, metrics and every decision."""
 
 import sqlite3
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from itertools import chain, count, islice, repeat
 from typing import Any
 
+import numpy as np
 from sqlalchemy import Connection, Table
 
-from polyfuse.core.arrays import Floats, Ints
+from polyfuse.core.arrays import Bools, Floats, Ints
+from polyfuse.core.decision import REASONS
 from polyfuse.core.findings import Finding, Findings, Row
 from polyfuse.core.outcomes import Outcome
 from polyfuse.core.uncertainty import Groups
@@ -21,7 +23,7 @@ _ROWS_AT_ONCE = 200
 
 
 @dataclass(frozen=True)
-class UnitList:
+class CaseList:
     """What was decided on: the sample and time at which each recording, clip or segment starts."""
 
     kind: str
@@ -32,8 +34,12 @@ class UnitList:
     #: How many consecutive ones share some audio.
     overlap: int = 1
 
-    def take(self, units: Ints) -> "UnitList":
-        samples, starts, groups = self.samples[units], self.starts[units], self.groups[units]
+    def among(self, samples: Iterable[int]) -> Bools:
+        """Say which cases are of some samples."""
+        return np.isin(self.samples, list(samples))
+
+    def take(self, cases: Ints) -> "CaseList":
+        samples, starts, groups = self.samples[cases], self.starts[cases], self.groups[cases]
         return replace(self, samples=samples, starts=starts, groups=groups)
 
 
@@ -43,14 +49,22 @@ class Split:
 
     name: str
     dataset: Dataset
-    units: UnitList | None = None
+    cases: CaseList | None = None
     findings: Findings | None = None
+    #: The places of the samples that could not be read.
+    unreadable: Collection[int] = ()
 
     @classmethod
     def scored(
-        cls, name: str, dataset: Dataset, units: UnitList, outcomes: Sequence[Outcome]
+        cls,
+        name: str,
+        dataset: Dataset,
+        cases: CaseList,
+        outcomes: Sequence[Outcome],
+        unreadable: Collection[int] = (),
     ) -> "Split":
-        return cls(name, dataset, units, Findings.of(outcomes, Groups(units.groups, units.overlap)))
+        findings = Findings.of(outcomes, Groups(cases.groups, cases.overlap))
+        return cls(name, dataset, cases, findings, unreadable)
 
 
 @dataclass(frozen=True)
@@ -96,35 +110,39 @@ def write_run(connection: Connection, run: Run, model_id: int | None) -> int:
 
 
 def _write_split(connection: Connection, run_id: int, split: Split) -> None:
-    dataset, units = split.dataset, split.units
+    dataset, cases = split.dataset, split.cases
     row = schema.dataset.insert().values(
         run_id=run_id,
         split=split.name,
         source=dataset.source,
         fingerprint=dataset.fingerprint,
-        unit=units.kind if units else None,
+        unit=cases.kind if cases else None,
     )
     dataset_id = connection.execute(row).lastrowid
     samples = [
-        (s.file, s.label, s.session, s.digest, s.start, s.end, s.channel, s.content)
-        for s in dataset.samples
+        (at, s.file, s.label, s.session, s.digest, s.start, s.end, s.channel, s.content)
+        for at, s in enumerate(dataset.samples)
     ]
-    _write_rows(connection, schema.recording, dataset_id, *zip(*samples, strict=True))
-    if units:
-        columns = units.samples.tolist(), units.starts.tolist()
+    _write_tuples(connection, schema.recording, ((dataset_id, *row) for row in samples))
+    if cases:
+        columns = cases.samples.tolist(), cases.starts.tolist()
         _write_rows(connection, schema.unit, dataset_id, *columns)
-    if split.findings:
-        _write_findings(connection, dataset_id, split.findings)
+    if cases and split.findings:
+        _write_findings(connection, dataset_id, split.findings, cases.among(split.unreadable))
 
 
-def _write_findings(connection: Connection, dataset_id: int, findings: Findings) -> None:
-    ids = [_write_finding(connection, dataset_id, finding) for finding in findings.systems]
+def _write_findings(
+    connection: Connection, dataset_id: int, findings: Findings, unreadable: Bools
+) -> None:
+    ids = [_write_finding(connection, dataset_id, each, unreadable) for each in findings.systems]
     _write_dicts(connection, schema.agreement, findings.agreements, dataset_id=dataset_id)
     differences = ((ids[ours], ids[theirs], *rest) for ours, theirs, *rest in findings.differences)
     _write_tuples(connection, schema.difference, differences)
 
 
-def _write_finding(connection: Connection, dataset_id: int, finding: Finding) -> int:
+def _write_finding(
+    connection: Connection, dataset_id: int, finding: Finding, unreadable: Bools
+) -> int:
     outcome = finding.outcome
     row = {
         "dataset_id": dataset_id,
@@ -141,7 +159,8 @@ def _write_finding(connection: Connection, dataset_id: int, finding: Finding) ->
     _write_dicts(connection, schema.sweep, finding.sweep, result_id=result_id)
     _write_dicts(connection, schema.contribution, finding.contributions, result_id=result_id)
     winners = outcome.winners
-    columns = winners.best, winners.top, winners.reasons(outcome.threshold)
+    reasons = np.where(unreadable, REASONS.index("unreadable"), winners.reasons(outcome.threshold))
+    columns = winners.best, winners.top, reasons
     _write_rows(connection, schema.decision, result_id, *(column.tolist() for column in columns))
     return result_id
 

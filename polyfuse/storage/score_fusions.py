@@ -12,10 +12,10 @@ from polyfuse.core.verification.profiles import QUANTILES, Profiles
 from polyfuse.storage.database import Store
 from polyfuse.storage.key_results import KeyResults, write_key_run
 from polyfuse.storage.model_format import FORMAT
+from polyfuse.storage.model_validation import ScoreFusionShape
 from polyfuse.storage.models import add_version, stored_data
 from polyfuse.storage.names import ModelRef
 from polyfuse.storage.runs import Run
-from polyfuse.storage.shapes import ScoreFusionShape
 from polyfuse.storage.state import pack
 
 

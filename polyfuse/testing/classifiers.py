@@ -10,7 +10,6 @@ import numpy as np
 from polyfuse.core import Classifier, DataError, Floats, Frames, TrainingData, UsageError
 from polyfuse.core.members import Member
 from polyfuse.core.parts import Pair, Part
-from polyfuse.core.registry import Registry
 from polyfuse.testing import examples, rules
 from polyfuse.testing.rules import require, require_same, require_skill, rule, untouched
 
@@ -33,7 +32,7 @@ def check_classifier(
         settings: Arguments for its constructor.
         data: Classes that it can tell apart, to use in place of both.
     """
-    part = rules.part_to_check("classifier", classifier, settings, Registry())
+    part = rules.part_to_check("classifier", classifier, settings)
     forms = [data] if data else list(_forms(part.new()))
     refusals = [_check_form(part, form) for form in forms]
     with rule("Give the check data=TrainingData(...) that it accepts."):

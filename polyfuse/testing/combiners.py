@@ -8,7 +8,6 @@ import numpy as np
 
 from polyfuse.core import REJECTED, Combiner, Floats, Opinions, TuningData
 from polyfuse.core.parts import Part
-from polyfuse.core.registry import Registry
 from polyfuse.testing import rules
 from polyfuse.testing.examples import tuning_data
 from polyfuse.testing.rules import require, require_skill, rule, untouched
@@ -25,7 +24,7 @@ def check_combiner(
     Args:
         settings: Arguments for its constructor.
     """
-    part = rules.part_to_check("combiner", combiner, settings, Registry())
+    part = rules.part_to_check("combiner", combiner, settings)
     data = _tuning(part)
     opinions = data.opinions
     with rule(f"fit must learn from any TuningData, and {_SHAPE}"):

@@ -13,7 +13,6 @@ from polyfuse.audio import Waveform
 from polyfuse.audio.clips import speech_clips
 from polyfuse.core import DataError, Extractor, Floats, TimedFrames, file_digest
 from polyfuse.core.parts import Part
-from polyfuse.core.registry import Registry
 from polyfuse.testing import examples
 from polyfuse.testing.rules import part_to_check, require, require_same, rule, untouched
 
@@ -35,7 +34,7 @@ def check_extractor(
             recordings to use in place of synthetic voices.
         encoder: What the user would give as --encoder.
     """
-    part = part_to_check("extractor", extractor, settings, Registry(encoder))
+    part = part_to_check("extractor", extractor, settings, encoder)
     paths, takes = [Path(file) for file in files], part.component.input
     with rule('Set input to "audio" or "path". For "path", give the check files=[...].'):
         require(part, takes == "audio" or (takes == "path" and paths), f"has input {takes!r}")

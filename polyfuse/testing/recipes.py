@@ -2,6 +2,7 @@
 
 import os
 
+from polyfuse.audio.bands import parse_band
 from polyfuse.core.parts import find_pair, find_part
 from polyfuse.core.recipe import load_recipe
 from polyfuse.core.registry import Registry
@@ -17,9 +18,11 @@ def check_recipe(
     Args:
         encoder: What the user would give as --encoder.
     """
-    registry = Registry(encoder)
+    registry = Registry()
     with rule("A recipe must be valid TOML with known keys, shipped inside its package."):
         found = load_recipe(registry, recipe)
+        if found.band:
+            parse_band(found.band)
     study, segments = found.study, found.segments
     named = {
         "classifier": study.classifiers,
@@ -32,7 +35,7 @@ def check_recipe(
             if feature.name == "*":  # Every table of whatever data it is given.
                 find_part(registry, "classifier", classifier)
             else:
-                find_pair(registry, pair)
+                find_pair(registry, pair, encoder)
         for kind, choices in named.items():
             for choice in choices:
-                find_part(registry, kind, choice)
+                find_part(registry, kind, choice, encoder)

@@ -11,7 +11,7 @@ from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Classifier, Combiner, Component, Extractor
 from polyfuse.core.errors import PolyfuseError
 from polyfuse.core.hooks import Spec
-from polyfuse.core.parts import C_co, Part, find_part
+from polyfuse.core.parts import C_co, Encoder, Part, find_part, located
 from polyfuse.core.registry import Entry, Registry, describe
 from polyfuse.core.settings import resolve
 from polyfuse.core.syntax import Choice, parse_choice
@@ -104,7 +104,7 @@ def part_to_check(
     kind: str,
     target: type[C_co] | str,
     settings: Mapping[str, Any] | None,
-    registry: Registry,
+    encoder: Encoder = None,
 ) -> Part[C_co]:
     """Find a registered part, or wrap a class that need not be registered."""
     base = _BASES[kind]
@@ -112,12 +112,10 @@ def part_to_check(
         if isinstance(target, str):
             typed = parse_choice(target)
             choice = Choice(typed.name, {**typed.settings, **(settings or {})})
-            return find_part(registry, kind, choice, download=False)
+            return find_part(Registry(), kind, choice, encoder, download=False)
         if not (isinstance(target, type) and issubclass(target, base)):
             raise AssertionError(f"Give a subclass of polyfuse.core.{base.__name__}, or a name.")
         name, module = target.__name__, target.__module__
         entry = Entry(kind, Spec(name, "", f"{module}:{name}"), module, "")
         part = Part(entry, target, resolve(target, Choice(name, dict(settings or {}))))
-        built = part.new()
-        pinned = built.located(registry.encoder, False) if isinstance(built, Extractor) else {}
-        return Part(entry, target, {**part.settings, **pinned})
+        return located(part, encoder, download=False)

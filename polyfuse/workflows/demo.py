@@ -10,10 +10,11 @@ import numpy as np
 from polyfuse.datasets.digits import write_digits
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.synthetic import Voice, write_session
+from polyfuse.scoring.identification import Identification
 from polyfuse.storage.queries import Result
-from polyfuse.workflows.drafts import Trained
+from polyfuse.training.saving import Trained
 from polyfuse.workflows.evaluate import evaluate
-from polyfuse.workflows.identify import Identification, identify
+from polyfuse.workflows.identify import identify
 from polyfuse.workflows.train import train
 
 _PAIRS = [

@@ -1,40 +1,28 @@
 """Measures a stored model on labelled data."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from typing import Literal
 
-import numpy as np
-
-from polyfuse.core.arrays import Ints
-from polyfuse.core.contributions import with_contributions
-from polyfuse.core.decision import Winners
 from polyfuse.core.errors import UsageError
-from polyfuse.core.model import Model, only_known
-from polyfuse.core.opinions import Opinions
-from polyfuse.core.outcomes import STRANGER, Outcome
-from polyfuse.core.parts import correspondency_name
-from polyfuse.core.registry import Registry
-from polyfuse.core.scoring import Scoring
-from polyfuse.core.uncertainty import Groups
 from polyfuse.core.verification.detection import Costs
-from polyfuse.core.verification.verifier import valid_rate
 from polyfuse.datasets import checks
-from polyfuse.datasets.loading import AnyPath, Source
+from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import Dataset
+from polyfuse.datasets.sources import open_source
+from polyfuse.extraction.kind import InputKind
+from polyfuse.extraction.kinds import kind_for
+from polyfuse.parallel import Workers
+from polyfuse.scoring.plots import draw_run, require_drawable
+from polyfuse.scoring.workspace import Workspace
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
-from polyfuse.storage.models import StoredModel, load_model, read_origin
-from polyfuse.storage.queries import Result, read_results
-from polyfuse.storage.runs import Run, Split, UnitList, save_run
-from polyfuse.workflows.corpus import require_new
-from polyfuse.workflows.fitting import match_source
-from polyfuse.workflows.lab import Lab
-from polyfuse.workflows.opinions import score, score_as_decoded
-from polyfuse.workflows.plans import Plan, command_line
-from polyfuse.workflows.plots import draw_run, require_drawable
-from polyfuse.workflows.workers import Workers
-
-_NO_OTHERS = np.zeros(0)
+from polyfuse.storage.models import read_origin, stored_model
+from polyfuse.storage.queries import read_results
+from polyfuse.storage.runs import Split, save_run
+from polyfuse.training.corpus import require_new
+from polyfuse.training.evaluating import Measured, ScoredDataset, measured_splits
+from polyfuse.training.options import command_line
+from polyfuse.training.plan import Plan
 
 
 def evaluate(
@@ -55,118 +43,56 @@ def evaluate(
     jobs: int | None = None,
     scheduler: str | None = None,
     fresh: bool = False,
-) -> list[Result]:
+) -> Measured:
     """Measure a model and each of its members at their stored thresholds, and store the results.
 
     Verification is measured on every sample's claim to be every enrolled speaker. `strangers`
-    are recordings of other people, who should come back as unknown.
+    are recordings of other people, who should come back as unknown. A recording that cannot be
+    read counts as a failure, and is named in the result's `errors`.
     """
     costs = Costs(float(target_prior), float(miss_cost), float(false_accept_cost))
-    registry, database, workers = Registry(encoder), Store(store), Workers(jobs, scheduler)
+    workers = Workers(jobs, scheduler)
     if plot is not None:
         require_drawable(plot)
-    stored, source = load_model(database, name, registry), Source(data, channel)
-    model, rate = stored.model, valid_rate(false_accept)
-    match_source(source, model.features)
-    if unit not in (None, "recording", "clip", model.recipe.unit):
+    database = Store(store)
+    stored = stored_model(database, name, encoder)
+    model = stored.model
+    if unit not in (None, "recording", "clip", "segment" if model.recipe.segments else None):
         raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. Use recording or clip.")
-    testing, others = source.dataset("test"), source.companion("strangers", strangers)
-    _check_data(database, stored, testing, others)
+    threshold = model.test_for_strangers(closed_set, false_accept)
+    plan = Plan.of_model(model, encoder)
+    kind = kind_for(plan.features if unit in (None, "segment") else model.features, model.recipe)
+    source = kind.accepted(open_source(data, channel))
+    testing = source.dataset("test")
+    checks.require_known_classes(testing, model.classes)
+    if others := source.companion("strangers", strangers):
+        checks.require_other_classes(others, model.classes, "strangers")
+        if threshold is None and not closed_set:
+            threshold = model.stranger_threshold()
+    heard = read_origin(database, stored.ref).splits
+    _require_new(kind, testing, others, heard)
     database.require_writable()
 
-    lab = Lab(Plan.of_model(registry, model), Cache(database, fresh), workers)
-    is_open = model.is_open_set(closed_set, rate) or (others is not None and not closed_set)
-    judge = _Judge(
-        lab, model, unit or model.recipe.unit, model.stranger_threshold(rate) if is_open else None
-    )
-    command = command_line(
-        "evaluate",
-        stored.ref,
-        data,
-        strangers=strangers,
-        unit=unit,
-        false_accept=rate,
-        channel=channel,
-    )
-    settings = lab.plan.settings(command=command + " --closed-set" * closed_set, **asdict(costs))
-    run = Run(
-        "evaluate",
-        model.classes,
-        judge.splits(testing, others, costs),
-        settings,
-        lab.plan.packages(),
-    )
+    work = Workspace.of(kind, Cache(database, fresh), workers)
+    test = ScoredDataset.of(work, plan, model, testing, unit)
+    foreign = ScoredDataset.of(work, plan, model, others, unit) if others else None
+    if test.inventory.contents:  # Decoding shows the copies that are in another format.
+        _require_new(kind, test.dataset, foreign.dataset if foreign else None, heard)
+    work.cache.flush()
+    splits = measured_splits(model, test, foreign, threshold, costs)
+
+    given = {"strangers": strangers, "unit": unit, "false_accept": false_accept, "channel": channel}
+    command = command_line("evaluate", stored.ref, data, **given, closed_set=bool(closed_set))
+    run = plan.run("evaluate", model.classes, splits, command=command, **asdict(costs))
     number = save_run(database, run, stored.ref.id)
     if plot is not None:
         draw_run(database, number, plot)
-    return read_results(database, number)
+    return Measured(read_results(database, number), [s.inventory for s in (test, foreign) if s])
 
 
-def _check_data(
-    database: Store, stored: StoredModel, testing: Dataset, others: Dataset | None
+def _require_new(
+    kind: InputKind, testing: Dataset, others: Dataset | None, heard: list[Split]
 ) -> None:
-    heard = read_origin(database, stored.ref).splits
-    checks.require_known_classes(testing, stored.model.classes)
-    require_new(testing, heard)
+    require_new(kind, testing, heard)
     if others:
-        checks.require_other_classes(others, stored.model.classes, "strangers")
-        require_new(others, [*heard, Split("test", testing)])
-
-
-@dataclass(frozen=True)
-class _Judge:
-    lab: Lab
-    model: Model
-    unit: str
-    stranger_threshold: float | None
-
-    def splits(self, testing: Dataset, others: Dataset | None, costs: Costs) -> list[Split]:
-        units, scoring = self._heard(testing)
-        truth = testing.labels(self.model.classes)[units.samples]
-        opinions, method = self.model.opinions(scoring), self.model.verifier.normaliser.method
-        fused = self._fused(scoring, truth).verified(method, self.model.llrs(scoring), costs)
-        fused = replace(fused, members=tuple(member.pair.name for member in self.model.members))
-        fused = with_contributions(fused, self.model.fusion, opinions)
-        members = [
-            self._member(at, scoring, opinions, truth, costs)
-            for at in range(len(opinions.features))
-        ]
-        if others is None:
-            return [Split.scored("test", testing, units, [*members, fused])]
-        foreign, scoring = self._heard(others)
-        let_in = self._fused(scoring, np.full(len(scoring), STRANGER))
-        rate = Groups(foreign.groups, foreign.overlap).share(
-            let_in.winners.accepted(let_in.threshold)
-        )
-        return [
-            Split.scored("test", testing, units, [*members, replace(fused, false_accept=rate)]),
-            Split.scored("strangers", others, foreign, [replace(let_in, false_accept=rate)]),
-        ]
-
-    def _heard(self, dataset: Dataset) -> tuple[UnitList, Scoring]:
-        if self.unit != "segment" and not dataset.is_table:
-            score_as_decoded(self.lab, self.model, dataset)
-        self.lab.require_speech(dataset)
-        units = self.lab.units(dataset, self.unit)
-        scoring = score(self.lab, self.model.members, units)
-        self.lab.save()
-        return units.listed(), scoring
-
-    def _member(
-        self, at: int, scoring: Scoring, opinions: Opinions, truth: Ints, costs: Costs
-    ) -> Outcome:
-        name, threshold = self.model.members[at].pair.name, self.model.member_thresholds[at]
-        outcome = Outcome(
-            name, "member", name, Winners.of_member(opinions, at), truth, threshold, _NO_OTHERS
-        )
-        normaliser = self.model.verifier.normaliser.of_member(at)
-        scores = scoring.by_clip(lambda raw: normaliser.apply(raw[[at]])[0])
-        return outcome.verified(normaliser.method, scores, costs, calibrated=False)
-
-    def _fused(self, scoring: Scoring, truth: Ints) -> Outcome:
-        model = self.model
-        winners = model.fusion.winners(model.opinions(scoring))
-        if self.stranger_threshold is not None:
-            winners = only_known(winners, model.llrs(scoring), self.stranger_threshold)
-        system, name = model.fusion.part.name, correspondency_name(m.pair for m in model.members)
-        return Outcome(system, "fusion", name, winners, truth, model.threshold, _NO_OTHERS)
+        require_new(kind, others, [*heard, Split("test", testing)])

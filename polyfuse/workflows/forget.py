@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from polyfuse.core.errors import DataError, UsageError, listing
-from polyfuse.core.registry import Registry
 from polyfuse.core.verification.normalisation import LEAST_CLASSES
 from polyfuse.datasets.loading import AnyPath, normal_label
+from polyfuse.extraction.kinds import kind_of
 from polyfuse.storage.database import Store
-from polyfuse.storage.models import StoredModel, load_model, read_origin
+from polyfuse.storage.models import StoredModel, read_origin, stored_model
 from polyfuse.storage.names import find_versions
 from polyfuse.storage.removal import delete_stored, holders_of, purge, versions_naming
 
@@ -33,14 +33,15 @@ def forget(
 ) -> Forgotten:
     """Purge a speaker's parameters, opinions and records from every version of a model."""
     if "@" in name:
-        raise UsageError("A speaker is forgotten in every version. Give the name without @.")
-    registry, database, speaker = Registry(encoder), Store(store), normal_label(speaker)
+        raise UsageError("Forgetting covers every version. Give the name without @.")
+    database = Store(store)
+    speaker = normal_label(speaker)
     with database.reading() as connection:
         find_versions(connection, name)
     if not (naming := versions_naming(database, name, speaker)):
-        raise DataError(f"No version of {name} has a speaker {speaker}. See the view `classes`.")
+        raise DataError(f"No version of {name} has {speaker}. See the view `classes`.")
     refs = [ref for ref in holders_of(database, speaker).models if ref.name == name]
-    versions = [load_model(database, str(ref), registry) for ref in refs]
+    versions = [stored_model(database, str(ref), encoder) for ref in refs]
     for stored in versions:
         _require_forgettable(database, stored, speaker)
     database.require_writable()
@@ -75,15 +76,16 @@ def delete(
 
 def _require_forgettable(store: Store, stored: StoredModel, speaker: str) -> None:
     model, ref = stored.model, stored.ref
+    nouns = kind_of(model).nouns
     obstacles = model.obstacles_to_enrolling()
     if (
         len(model.classes) < LEAST_CLASSES[model.verifier.normaliser.method]
         or len(model.classes) == 1
     ):
-        obstacles = obstacles or ["the few speakers that would remain"]
+        obstacles = obstacles or [f"the few {nouns.labels} that would remain"]
     if obstacles:
         raise UsageError(
-            f"{ref} cannot forget a speaker, because of {listing(obstacles, most=3)}. "
+            f"{ref} cannot forget a {nouns.label}, because of {listing(obstacles, most=3)}. "
             f"Remove {speaker} from its data, and run: polyfuse delete {shlex.quote(str(ref))} "
             f"&& {read_origin(store, ref).command}"
         )

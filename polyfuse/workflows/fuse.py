@@ -18,6 +18,7 @@ from polyfuse.core.verification.figures import trial_figures
 from polyfuse.core.verification.profiles import Profiles
 from polyfuse.core.versions import package_versions
 from polyfuse.datasets.loading import AnyPath
+from polyfuse.datasets.outputs import require_spare_file
 from polyfuse.datasets.samples import as_text
 from polyfuse.datasets.systems import order_by_name, require_own_scores
 from polyfuse.datasets.trials import (
@@ -34,8 +35,7 @@ from polyfuse.storage.names import ModelRef, require_valid_name
 from polyfuse.storage.queries import Result, read_results
 from polyfuse.storage.runs import Run
 from polyfuse.storage.score_fusions import ScoreFusion, load_fusion, save_fusion
-from polyfuse.workflows.outputs import require_spare_file
-from polyfuse.workflows.plans import command_line
+from polyfuse.training.options import command_line
 
 log = logging.getLogger(__name__)
 

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from polyfuse.core.errors import DataError, UsageError
 from polyfuse.datasets.loading import AnyPath
+from polyfuse.datasets.outputs import require_spare_file
 from polyfuse.report.html.page import is_report, render
 from polyfuse.report.html.section import Section
 from polyfuse.storage.database import Store
 from polyfuse.storage.run_reader import RunReader, newest_run, runs_of_model
-from polyfuse.workflows.outputs import require_spare_file
 
 _MOST_RUNS = 50
 

@@ -1,17 +1,18 @@
 """Trains a model and stores it."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from polyfuse.core.thresholds import Goal
-from polyfuse.core.verification.verifier import valid_rate
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.storage.names import require_valid_name
-from polyfuse.workflows.alternatives import every_pair
-from polyfuse.workflows.drafts import Draft, Trained
-from polyfuse.workflows.panel import build_panel
-from polyfuse.workflows.plans import Plan
-from polyfuse.workflows.setup import Setup
-from polyfuse.workflows.strangers import methods_to_try
+from polyfuse.training.alternatives import settle_alternatives
+from polyfuse.training.building import build_model
+from polyfuse.training.held_out import tune_members
+from polyfuse.training.options import Options
+from polyfuse.training.planner import Planner
+from polyfuse.training.preparing import prepare, read_corpus
+from polyfuse.training.saving import Trained, save_trained
 
 
 def train(
@@ -28,6 +29,7 @@ def train(
     max_reject: float | None = None,
     false_accept: float | None = None,
     normalisation: str | None = None,
+    keep_all: bool = False,
     band: str | None = None,
     channel: int | None = None,
     encoder: AnyPath | None = None,
@@ -42,35 +44,24 @@ def train(
     `pairs` and `combiner` replace the recipe's, and `add_pairs` extends it. The combiner and the
     thresholds are fitted on `tune`, or without it on out-of-fold opinions. `reliability` or
     `max_reject` says how readily the model should answer `unsure`, and `false_accept` how readily
-    `unknown`; all are percentages.
+    `unknown`; all are percentages. Recordings that do not sound like their speaker are left out,
+    unless `keep_all` is given.
     """
+    options = Options.among(locals())
     require_valid_name(name)
-    setup = Setup(
-        data,
-        recipe=recipe,
-        pairs=pairs,
-        add_pairs=add_pairs,
-        tune=tune,
-        background=background,
-        channel=channel,
-        encoder=encoder,
-        seed=seed,
-        store=store,
-        jobs=jobs,
-        scheduler=scheduler,
-        fresh=fresh,
-        band=band,
-        combiner=combiner,
-        normalisation=normalisation,
-        false_accept=valid_rate(false_accept),
-    )
-    chosen, registry = setup.recipe, setup.registry
+    planner = Planner(options)
+    chosen = planner.recipe()
     goal = Goal.of(chosen.rejection_cost, reliability, max_reject)
-    corpus = setup.load(Plan.resolve(registry, chosen, every_pair(chosen), [chosen.combiner]))
-    methods_to_try(chosen.normalisation, len(corpus.train.classes))
+    plan = planner.plan(chosen, chosen.pairs, [chosen.combiner])
+    _, corpus = read_corpus(options, planner.source, plan, [plan.recipe.normalisation])
 
-    chosen = setup.settled(corpus)
-    lab = setup.lab(Plan.resolve(registry, chosen, chosen.pairs, [chosen.combiner]))
-    command = setup.command("train", name=name, reliability=reliability, max_reject=max_reject)
-    draft = Draft.of(lab, build_panel(lab, corpus), goal)
-    return draft.save(name, "train", setup.recipe_name, command)
+    plan, corpus, work = prepare(options, plan, corpus)
+    plan = settle_alternatives(work, plan, corpus)
+    plan = plan.only(plan.recipe.pairs)
+    tuned = tune_members(work, plan, corpus)
+    model, outcome = build_model(work, plan, tuned, goal)
+
+    splits = tuned.splits([*tuned.outcomes, outcome])
+    settings = {"command": options.command("train", name=name), "tuning": tuned.method}
+    run = plan.run("train", model.classes, splits, **settings, **asdict(goal))
+    return save_trained(work.cache, name, model, run)

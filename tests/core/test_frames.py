@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from polyfuse.core import Frames, TrainingData
 from polyfuse.core.frames import runs_of
 from polyfuse.core.fusion import NO_FOLD
-from polyfuse.core.segments import frames_between, slide
+from polyfuse.scoring.segments import frames_between, slide
 
 
 @given(st.lists(st.sampled_from([0, 1, 7, 512, 1300]), min_size=1, max_size=6).filter(any))

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays, scalar_dtypes
 
 from polyfuse import DataError
-from polyfuse.datasets.loading import Source, listed_samples
+from polyfuse.datasets.loading import listed_samples
+from polyfuse.datasets.sources import open_source
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.datasets.trials import read_scored_key, read_scores, read_trials
 
@@ -46,7 +47,7 @@ def read(files, *readers):
 
 
 def training_data(path):
-    assert all(sample.label for sample in Source(path).dataset("train").samples)
+    assert all(sample.label for sample in open_source(path).dataset("train").samples)
 
 
 def rows(folder):

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 from polyfuse.datasets.checks import first_shared
-from polyfuse.datasets.folds import cut_to_split, deal_folds
+from polyfuse.datasets.folds import cut_to_split, session_folds
 from polyfuse.datasets.samples import Dataset, Sample
 
 
@@ -19,7 +19,7 @@ def split(samples):
     dataset = Dataset("", tuple(samples))
     bounds = np.array([(each.start, each.end) for each in samples])
     dataset = cut_to_split(dataset, lengths(dataset), bounds, 3)
-    return dataset, deal_folds(dataset, lengths(dataset), 3)
+    return dataset, session_folds(dataset, lengths(dataset), 3)
 
 
 def test_each_class_is_split_in_the_best_way_it_allows():

@@ -4,7 +4,8 @@ import pytest
 
 import polyfuse
 from polyfuse import DataError
-from polyfuse.datasets.loading import Source, listed_samples
+from polyfuse.datasets.loading import listed_samples
+from polyfuse.datasets.sources import open_source
 from tests.helpers import cli, cli_json
 
 GOOD = {
@@ -30,7 +31,7 @@ def of_recordings(folder, files):
 
 def test_segments_and_paths_from_either_place():
     Path("a.wav").write_text("a")
-    samples = Source(write("data", {**GOOD, "my b.wav": "b"})).dataset("train").samples
+    samples = open_source(write("data", {**GOOD, "my b.wav": "b"})).dataset("train").samples
     assert [(s.id, str(s.path), s.label, s.session, s.start, s.end) for s in samples] == [
         ("u1", "a.wav", "ann", "r1", 0, 1.5),
         ("u2", "a.wav", "bo", "r1", 1.5, None),
@@ -59,14 +60,14 @@ def test_segments_and_paths_from_either_place():
 def test_a_bad_line_is_named(name, line, message):
     write("data", {**GOOD, "a.wav": "a", "my b.wav": "b", name: GOOD[name] + line})
     with pytest.raises(DataError, match=f"{name}, line 4: .*{message}"):
-        Source("data").dataset("train")
+        open_source("data").dataset("train")
 
 
 def test_only_training_needs_speakers_and_every_file():
     write("data", {"wav.scp": "u1 gone.wav"})
     assert [s.id for s in listed_samples("data")] == ["u1"]
     with pytest.raises(DataError, match=r"wav\.scp, line 1: there is no file 'gone\.wav'"):
-        Source("data").dataset("train")
+        open_source("data").dataset("train")
 
 
 def test_a_pipe_is_never_run():
@@ -77,8 +78,8 @@ def test_a_pipe_is_never_run():
 
 
 def test_a_directory_is_the_same_data_as_its_folder(voices):
-    kaldi = Source(of_recordings("data", voices.glob("train/*/*.wav"))).dataset("train")
-    assert kaldi.fingerprint == Source(voices / "train").dataset("train").fingerprint
+    kaldi = open_source(of_recordings("data", voices.glob("train/*/*.wav"))).dataset("train")
+    assert kaldi.fingerprint == open_source(voices / "train").dataset("train").fingerprint
 
 
 def test_commands_name_utterances_by_id(voices, team):

@@ -3,7 +3,8 @@ import unicodedata
 import pytest
 
 from polyfuse import DataError
-from polyfuse.datasets.loading import Source, listed_samples
+from polyfuse.datasets.loading import listed_samples
+from polyfuse.datasets.sources import open_source
 
 
 def make(root, *names):
@@ -20,7 +21,7 @@ def test_a_folder_as_people_keep_it(tmp_path):
     accented = unicodedata.normalize("NFD", "é")
     make(tmp_path, "a/day1/1.WAV", "a/day1/._1.WAV", "a/.DS_Store", "a/1.txt", f"{accented}/2.m4a")
     (tmp_path / "a" / "loop").symlink_to(tmp_path)
-    assert summary(Source(tmp_path).dataset("train")) == [
+    assert summary(open_source(tmp_path).dataset("train")) == [
         ("a", "day1", "1.WAV", 0, None),
         ("é", "", "2.m4a", 0, None),
     ]
@@ -47,15 +48,15 @@ def test_a_bad_manifest_names_the_fault(tmp_path, text, message):
     make(tmp_path, "1.wav")
     (tmp_path / "list.csv").write_text(text)
     with pytest.raises(DataError, match=message):
-        Source("list.csv").dataset("train")
+        open_source("list.csv").dataset("train")
 
 
 def test_a_manifests_rows_play_only_their_own_role(speech):
-    source = Source(speech / "manifest.csv")
+    source = open_source(speech / "manifest.csv")
     for split in ("train", "tune", "test"):
         assert (
             source.companion(split, None).fingerprint
-            == Source(speech / split).dataset(split).fingerprint
+            == open_source(speech / split).dataset(split).fingerprint
         )
     assert len(listed_samples([speech / "manifest.csv"])) == 219 + 81
 
@@ -63,13 +64,13 @@ def test_a_manifests_rows_play_only_their_own_role(speech):
 def test_recordings_with_no_speaker_are_refused(tmp_path):
     make(tmp_path, "a/1.wav", "loose.wav")
     with pytest.raises(DataError, match=r"no speaker: loose\.wav"):
-        Source(tmp_path).dataset("train")
+        open_source(tmp_path).dataset("train")
 
 
 def test_a_copy_counts_once_and_never_for_two_speakers(tmp_path):
     make(tmp_path, "a/day1/1.wav", "a/all/1.wav", "b/2.wav")
     (tmp_path / "a/all/1.wav").write_text("a/day1/1.wav")
-    assert len(Source(tmp_path).dataset("train")) == 2
+    assert len(open_source(tmp_path).dataset("train")) == 2
     (tmp_path / "list.csv").write_text("path,speaker,start,end\nb/2.wav,a,0,7.5\nb/2.wav,b,0,7.4")
     with pytest.raises(DataError, match="are the same recording"):
-        Source("list.csv").dataset("test")
+        open_source("list.csv").dataset("test")

@@ -10,8 +10,13 @@ from sklearn.datasets import load_iris
 
 import polyfuse
 from polyfuse import DataError
-from polyfuse.datasets.checks import first_shared
-from polyfuse.datasets.loading import Source
+from polyfuse.datasets.samples import Dataset
+from polyfuse.datasets.sources import open_source
+from polyfuse.extraction.rows import Rows
+
+
+def first_shared(ours, theirs):
+    return Rows([]).first_shared(Dataset("", tuple(ours)), theirs)
 
 
 def drawn(seed, rows=120, levels=None):
@@ -30,7 +35,7 @@ def saved(folder, tables, **options):
     Path(folder).mkdir(exist_ok=True)
     for name, table in tables.items():
         table.to_csv(f"{folder}/{name}.csv", index_label="id", **options)
-    return Source(folder).dataset("train").samples
+    return open_source(folder).dataset("train").samples
 
 
 def each(tables, change):

@@ -9,9 +9,9 @@ import pytest
 import polyfuse
 from polyfuse import DataError
 from polyfuse.core.views import TableView
-from polyfuse.datasets.checks import require_several_classes
-from polyfuse.datasets.loading import Source
+from polyfuse.datasets.sources import open_source
 from polyfuse.datasets.table_folders import TableFolder
+from polyfuse.extraction.rows import Rows
 
 IDS = [f"r{n}" for n in range(120)]
 LABELS = pd.DataFrame({"id": IDS, "label": np.repeat(["cat", "dog", "eel"], 40)})
@@ -115,7 +115,7 @@ def test_ids_that_mostly_fail_to_join_are_refused():
 def classes_of(counts):
     labels = [label for label, count in counts.items() for _ in range(count)]
     write(labels=pd.DataFrame({"id": IDS[: len(labels)], "label": labels}), x=NOISE)
-    require_several_classes(dataset := Source("t").dataset("train"))
+    Rows([]).require_trainable(dataset := open_source("t").dataset("train"))
     return set(dataset.classes)
 
 

@@ -10,8 +10,9 @@ import pytest
 from polyfuse import DataError
 from polyfuse.core.views import TableView
 from polyfuse.datasets import text as text_files
-from polyfuse.datasets.loading import Source, listed_samples
+from polyfuse.datasets.loading import listed_samples
 from polyfuse.datasets.manifests import manifest_samples
+from polyfuse.datasets.sources import open_source
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.datasets.trials import read_scored_key, read_scores, read_trials
 from tests.helpers import cli, cli_json
@@ -85,7 +86,7 @@ def test_excels_files_are_read_or_refused_with_a_remedy(voices, store):
         listed_samples(Path("list.xlsx").rename("renamed.csv"))
     save("tables/labels.xlsx", "")
     with pytest.raises(DataError, match="is a workbook"):
-        Source("tables").dataset("train")
+        open_source("tables").dataset("train")
 
 
 def test_a_column_that_is_nearly_named_is_not_passed_over():

@@ -23,9 +23,9 @@ from typer.testing import CliRunner
 
 import polyfuse
 import polyfuse.cli
+from polyfuse.parallel import Workers
 from polyfuse.storage.database import Store
 from polyfuse.storage.formats import REVISION
-from polyfuse.workflows.workers import Workers
 from tests.helpers import COMMAND, cli, cli_json, install_plugin, wait_until
 from tests.storage.freeze import AUDIO_MODELS, FROZEN, scores, write_voices
 from tests.storage.stores import VOICE, execute, one_line, thawed

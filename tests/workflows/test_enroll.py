@@ -8,8 +8,8 @@ import polyfuse
 from polyfuse import DataError, UsageError
 from polyfuse.datasets.synthetic import Voice, write_session
 from polyfuse.storage.database import Store
-from polyfuse.storage.models import load_model
-from tests.helpers import COMMAND, REGISTRY, cli
+from polyfuse.storage.models import stored_model
+from tests.helpers import COMMAND, cli
 
 
 def newcomer(name, seed):
@@ -41,7 +41,7 @@ def test_two_people_enrolling_at_once_are_both_kept(team):
     ]
     runs = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for command in commands]
     assert [run.wait() for run in runs] == [0] * 3
-    assert load_model(Store(), "team", REGISTRY).model.classes[-3:] in [
+    assert stored_model(Store(), "team").model.classes[-3:] in [
         tuple(p) for p in ("abc", "acb", "bac", "bca", "cab", "cba")
     ]
 
@@ -71,7 +71,7 @@ def test_forgetting_leaves_no_byte_of_the_speaker_in_any_version(team, voices):
     polyfuse.enroll("team", "new", newcomer("new", 11)[0])
     polyfuse.evaluate("team", voices / "test", jobs=1)
     list(polyfuse.timeline("team", voices / "test" / "voice-2", false_accept=0.0001))
-    members = load_model(Store(), "team", REGISTRY).model.members
+    members = stored_model(Store(), "team").model.members
     traces = [member.classifier.sums_[1, 3, :4].tobytes() for member in members]
     assert all(trace in team.read_bytes() for trace in traces)
     others = best("team", voices / "test" / "voice-3")

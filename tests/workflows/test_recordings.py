@@ -11,9 +11,9 @@ import soundfile
 
 import polyfuse
 from polyfuse.datasets import checks
-from polyfuse.datasets.folds import deal_folds
-from polyfuse.datasets.loading import Source
+from polyfuse.datasets.folds import session_folds
 from polyfuse.datasets.samples import Dataset, Sample
+from polyfuse.datasets.sources import open_source
 from tests.helpers import build, cli, cli_json
 
 
@@ -55,7 +55,7 @@ def test_the_sides_of_a_call_are_different_audio_and_their_mix_is_not():
     for clash in (1, None):
         with pytest.raises(polyfuse.DataError, match="same recording"):
             checks.require_one_label_each(sides(("a", 1), ("a", 2), ("b", clash)))
-    assert deal_folds(sides(("a", 1), ("a", 2)), np.ones(2), 2).numbers.tolist() == [0, 1]
+    assert session_folds(sides(("a", 1), ("a", 2)), np.ones(2), 2).numbers.tolist() == [0, 1]
 
 
 def test_each_bad_file_of_a_batch_is_explained_and_the_rest_go_on(team, call, voices):
@@ -76,12 +76,12 @@ def test_each_bad_file_of_a_batch_is_explained_and_the_rest_go_on(team, call, vo
 def test_a_pipe_in_training_data_is_never_waited_for(own_voices):
     os.mkfifo(own_voices / "train" / "voice-1" / "pipe.wav")
     said = cli("train", own_voices / "train", "--name", "m", status=1).stderr
-    assert "pipe.wav: Not a regular file" in said
+    assert "pipe.wav as audio: not a regular file" in said
 
 
 def test_an_untidy_folder_holds_the_same_recordings(own_voices, caplog):
     root = own_voices / "train"
-    before = sorted(sample.digest for sample in Source(root).dataset("train").samples)
+    before = sorted(sample.digest for sample in open_source(root).dataset("train").samples)
     joined, split = (root / unicodedata.normalize(form, "Zoë") for form in ("NFC", "NFD"))
     (root / "voice-1").rename(joined)
     split.mkdir(exist_ok=True)
@@ -97,7 +97,7 @@ def test_an_untidy_folder_holds_the_same_recordings(own_voices, caplog):
     }
     for name, target in links.items():
         (root / "voice-2" / name).symlink_to(target)
-    dataset = Source(root).dataset("train")
+    dataset = open_source(root).dataset("train")
     assert dataset.classes == ("Zoë", "voice-2", "voice-3", "voice-4")
     assert sorted(sample.digest for sample in dataset.samples) == before
     assert "gone.wav" in caplog.text
@@ -111,7 +111,7 @@ def test_a_renamed_training_recording_is_caught_in_test_data(team, own_voices):
 
 
 def test_only_parts_that_scale_take_very_many_classes(monkeypatch):
-    monkeypatch.setattr("polyfuse.workflows.lab._MOST_ROW_SCORES", 0)
+    monkeypatch.setattr("polyfuse.extraction.rows.Rows.most_tuning_scores", 0)
     centres, ids = np.random.default_rng(0).normal(size=(10_001, 16)).round(2), range(20_002)
     Path("t").mkdir()
     Path("t/labels.csv").write_text("id,label\n" + "".join(f"{n},c{n // 2}\n" for n in ids))

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import polyfuse
-from polyfuse.core.search.arena import Arena
+from polyfuse.training.search.measuring import SearchData
 from tests.helpers import cli, cli_json
 
 CANDIDATES = ["distance:lpc", "gmm(components=2|4):mel-cepstrum", "vq:cepstrum"]
@@ -66,7 +66,7 @@ def test_an_interrupted_search_carries_on(tables, monkeypatch):
     short = polyfuse.search(tables, **options, budget=1e-9)
     assert (short.finished, len(short.pairs), short.sets_scored) == (False, 1, 4)
 
-    measured, measure = [], Arena.measure
+    measured, measure = [], SearchData.measure
 
     def counted(arena, entrant):
         measured.append(entrant)
@@ -74,7 +74,7 @@ def test_an_interrupted_search_carries_on(tables, monkeypatch):
             raise KeyboardInterrupt
         return measure(arena, entrant)
 
-    monkeypatch.setattr(Arena, "measure", counted)
+    monkeypatch.setattr(SearchData, "measure", counted)
     with pytest.raises(KeyboardInterrupt):
         polyfuse.search(tables, **options)
     assert polyfuse.search(tables, **options).pairs == ["lda:left", "lda:right"]

@@ -8,10 +8,10 @@ import soundfile
 import polyfuse
 from polyfuse import DataError
 from polyfuse.core import Frames
+from polyfuse.scoring.decision import Decision
 from polyfuse.storage.database import Store
-from polyfuse.storage.models import load_model
-from polyfuse.workflows import drafts as workflow
-from tests.helpers import REGISTRY
+from polyfuse.storage.models import stored_model
+from polyfuse.training import saving as workflow
 
 QUICK = {"name": "m", "recipe": "chen1997", "pairs": ["gmm:cepstrum", "vq:lpc"], "jobs": 1}
 
@@ -29,17 +29,19 @@ def test_a_stored_model_scores_as_it_did_before_saving(voices, monkeypatch):
     saved, save = [], workflow.save_model
     monkeypatch.setattr(workflow, "save_model", lambda *a: saved.append(a[2]) or save(*a))
     polyfuse.train(voices / "train", tune=voices / "tune", name="m", recipe="chen1997", jobs=1)
-    before, after = saved[0], load_model(Store(), "m", REGISTRY).model
+    before, after = saved[0], stored_model(Store(), "m").model
     rng = np.random.default_rng(0)
     frames = {
         f.name: Frames.stack(list(rng.normal(size=(5, 30, f.settings["order"]))))
         for f in after.features
     }
-    one, other = (model.opinions(model.score(frames)) for model in (before, after))
+    one, other = (Decision(model, model.score(frames)).opinions for model in (before, after))
     np.testing.assert_array_equal(one.scores, other.scores)
     np.testing.assert_array_equal(one.labels, other.labels)
     np.testing.assert_array_equal(before.fusion.support(one), after.fusion.support(other))
-    np.testing.assert_array_equal(*(model.llrs(model.score(frames)) for model in (before, after)))
+    np.testing.assert_array_equal(
+        *(Decision(model, model.score(frames)).llrs for model in (before, after))
+    )
     assert (before.threshold, before.stranger_threshold()) == (
         after.threshold,
         after.stranger_threshold(),

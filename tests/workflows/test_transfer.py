@@ -78,7 +78,7 @@ def test_an_export_holds_nothing_of_other_models_work_or_forgotten_speakers(data
 
 
 def test_every_table_is_either_moved_or_left_on_purpose():
-    from polyfuse.storage.parcels import _MODEL_TABLES, _RUN_TABLES
+    from polyfuse.storage.export import _MODEL_TABLES, _RUN_TABLES
 
     left = set(schema.metadata.tables) - {t.name for t in (*_MODEL_TABLES, *_RUN_TABLES)}
     assert left == {"model_chunk", "cache", "cache_chunk", "timeline", "turn", "deleted_model"}

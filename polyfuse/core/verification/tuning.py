@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,14 @@ class Trials:
     #: Whether the samples are from the sessions that the members were trained on.
     same_sessions: bool = False
 
+    @classmethod
+    def join(cls, parts: Sequence["Trials"]) -> "Trials":
+        return cls(
+            np.concatenate([part.scores for part in parts], axis=1),
+            np.concatenate([part.truth for part in parts]),
+            np.concatenate([part.folds for part in parts]),
+        )
+
     @property
     def is_target(self) -> Bools:
         targets: Bools = self.truth[:, None] == np.arange(self.scores.shape[2])
@@ -61,8 +70,7 @@ class Trials:
         return self.take(np.unique(np.linspace(0, len(self.truth) - 1, most).astype(np.int64)))
 
 
-@dataclass(frozen=True)
-class Tuned:
+class TunedVerifier(NamedTuple):
     """A verifier, with its out-of-fold LLRs of the known samples, and its cost."""
 
     verifier: Verifier
@@ -70,7 +78,7 @@ class Tuned:
     cost: float
 
 
-def tune_verifier(known: Trials, strangers: Trials, methods: Sequence[Method]) -> Tuned:
+def tune_verifier(known: Trials, strangers: Trials, methods: Sequence[Method]) -> TunedVerifier:
     """Fit each normalisation, and keep the one with the least out-of-fold Cllr against strangers.
 
     Enrolled impostors are left out of that choice: a cohort that holds them flatters itself.
@@ -79,7 +87,7 @@ def tune_verifier(known: Trials, strangers: Trials, methods: Sequence[Method]) -
     return min((_tune(method, known, strangers) for method in methods), key=lambda t: t.cost)
 
 
-def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
+def _tune(method: Method, known: Trials, strangers: Trials) -> TunedVerifier:
     own, foreign = (np.full(trials.scores.shape[1:], np.nan) for trials in (known, strangers))
     folds = np.unique(known.folds)
     foreign_folds = folds[strangers.folds % len(folds)]
@@ -91,7 +99,7 @@ def _tune(method: Method, known: Trials, strangers: Trials) -> Tuned:
             normaliser.apply(strangers.scores[:, held_foreign])
         )
     cost = cllr(_finite(own[known.is_target]), _finite(foreign))
-    return Tuned(_verifier(method, known, strangers), own, cost)
+    return TunedVerifier(_verifier(method, known, strangers), own, cost)
 
 
 def _verifier(method: Method, known: Trials, strangers: Trials) -> Verifier:

@@ -7,6 +7,7 @@ import numpy as np
 
 from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import UsageError
+from polyfuse.core.scoring import Scoring
 from polyfuse.core.verification.calibration import Calibration
 from polyfuse.core.verification.normalisation import Normaliser
 
@@ -47,6 +48,10 @@ class Verifier:
         blocks = np.array_split(scores, scores.size // _BLOCK + 1, axis=1)
         normalised = (self.normaliser.apply(block, enrolled) for block in blocks)
         return np.concatenate([self.calibration.llrs(block) for block in normalised])
+
+    def llrs_of(self, scoring: Scoring, cohort: int | None = None) -> Floats:
+        """Return samples x classes; NaN for a sample that no member saw."""
+        return scoring.by_unit(lambda scores: self.llrs(scores, cohort))
 
     def claim_threshold(self, percent: float) -> float:
         """Return the LLR that so many percent of false claims exceed."""

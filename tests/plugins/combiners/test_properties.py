@@ -21,7 +21,7 @@ SEEDS = st.integers(0, 10**6)
 
 def decisions(name, data):
     part = find_part(REGISTRY, "combiner", name)
-    fusion, outcome = tune_fusion(part, "", data, np.arange(len(data.truth)) % 2, Goal())
+    fusion, outcome = tune_fusion(part, (), data, np.arange(len(data.truth)) % 2, Goal())
     return fusion.winners(data.opinions).labels(
         outcome.threshold - 1e-6 * (not fusion.combiner.strict)
     )

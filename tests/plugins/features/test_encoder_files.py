@@ -49,7 +49,7 @@ def scores(voices):
 
 
 def part(file, settings=""):
-    return find_part(Registry(file), "extractor", f"embedding({settings})")
+    return find_part(Registry(), "extractor", f"embedding({settings})", file)
 
 
 def as_released(patch):
@@ -197,7 +197,7 @@ def test_external_weights_are_read_from_beside_the_file_and_hashed(name):
     assert part(file, f'checksum="{graph_alone}"').name == found.name
     shutil.copy(name, file.parent)
     with pytest.raises(DataError, match="not the encoder that the model was trained with"):
-        find_part(Registry(file), "extractor", found.name)
+        find_part(Registry(), "extractor", found.name, file)
 
 
 def test_weights_outside_the_folder_are_refused(tmp_path):

@@ -1,6 +1,7 @@
 """What each recording or row holds once decoded, so that a copy in another format is known.
 
-Two views are also written afresh without `iif`, which SQLite has only from 3.32.
+`decisions` gains the reason `unreadable`. Two other views are written afresh without `iif`, which
+SQLite has only from 3.32.
 """
 
 import sqlalchemy as sa
@@ -10,6 +11,20 @@ revision = "0003"
 down_revision = "0002"
 
 _VIEWS = {
+    "decisions": """
+        select result.id as result, dataset.run_id as run, system, kind, correspondency, split,
+            decision.position, recording.path as sample, unit.start, recording.label as truth,
+            case when reason = 0 then label.name end as label,
+            case reason when 1 then 'unsure' when 2 then 'unknown' when 3 then 'no-speech'
+                when 4 then 'unreadable' end as reason,
+            label.name as best, support
+        from result
+        join dataset on dataset.id = result.dataset_id
+        join decision on decision.result_id = result.id
+        join unit on unit.dataset_id = dataset.id and unit.position = decision.position
+        join recording on recording.dataset_id = dataset.id and recording.position = unit.recording
+        left join label on label.run_id = dataset.run_id and label.position = decision.best
+    """,
     "agreements": """
         select run_id as run, split, case when turned then other else member end as member,
             case when turned then member else other end as other, agreement, double_fault,

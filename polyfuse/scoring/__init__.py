@@ -1,0 +1,1 @@
+"""The one path from features to opinions to a decision."""

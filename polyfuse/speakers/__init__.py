@@ -1,0 +1,1 @@
+"""What only voices need: whether recordings are their speaker's, and enrolling for one command."""

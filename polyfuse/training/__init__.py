@@ -1,0 +1,1 @@
+"""From labelled data and a recipe to a model."""

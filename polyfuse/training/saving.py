@@ -1,0 +1,76 @@
+"""Stores a model as the next version of its name, and says what the version before had more."""
+
+import logging
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from polyfuse.core.errors import StoreError, listing
+from polyfuse.core.model import Model
+from polyfuse.datasets.samples import Sample
+from polyfuse.storage.cache import Cache
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import read_origin, save_model
+from polyfuse.storage.names import ModelRef, find_versions
+from polyfuse.storage.queries import Result, read_results
+from polyfuse.storage.runs import Run
+from polyfuse.training.options import command_line
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A stored model, how it was tuned, and its held-out results on the tuning data."""
+
+    name: str
+    version: int
+    classes: tuple[str, ...]
+    tuning: str
+    results: list[Result]
+
+
+def save_trained(cache: Cache, name: str, model: Model, run: Run) -> Trained:
+    cache.flush()
+    store = cache.store
+    ref, number = save_model(store, name, model, run)
+    with suppress(StoreError):  # An earlier version's damage is no fault of this one.
+        _report_dropped(store, ref, run)
+    results = read_results(store, number)
+    return Trained(name, ref.version, model.classes, run.settings["tuning"], results)
+
+
+def _report_dropped(store: Store, ref: ModelRef, run: Run) -> None:
+    """Name those who came by `enroll`, unless what they were enrolled from is in the new data."""
+    with store.reading() as connection:
+        versions = find_versions(connection, ref.name)
+    if not (earlier := [each for each in versions if each.version < ref.version]):
+        return
+    used = {
+        key for each in run.splits for s in each.dataset.samples for key in (s.digest, s.content)
+    }
+    dropped = defaultdict(list)
+    for sample in read_origin(store, earlier[-1]).enrolled():
+        if used.isdisjoint(filter(None, (sample.digest, sample.content))):
+            dropped[sample.label].append(sample)
+    if dropped:
+        log.warning(
+            "%s lacks what was enrolled into %s for %s. To bring it back, run: %s",
+            ref,
+            earlier[-1],
+            listing(dropped, most=len(dropped)),
+            " && ".join(_enroll_command(store, ref, *each) for each in dropped.items()),
+        )
+
+
+def _enroll_command(store: Store, ref: ModelRef, label: str, samples: list[Sample]) -> str:
+    """The store has only ids for rows and Kaldi's utterances, and nothing for audio in memory."""
+    are_files = all(sample.path.suffix for sample in samples)
+    paths = [sample.name for sample in samples] if are_files else ["PATH"]
+    elsewhere = store.path if store.path != Store().path else None
+    return command_line("enroll", ref.name, label, *map(_not_an_option, paths), store=elsewhere)
+
+
+def _not_an_option(path: str) -> str:
+    return f"./{path}" if path.startswith("-") and not Path(path).is_absolute() else path
