@@ -8,6 +8,7 @@ from threadpoolctl import threadpool_limits
 
 import polyfuse
 from polyfuse.workflows.demo import write_voices
+from tests.inputs import install_readers
 
 settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=40)
 settings.load_profile("quick")
@@ -89,3 +90,14 @@ def team_store(voices, tmp_path_factory):
 def team(team_store, tmp_path):
     """The default store, holding a model `team` of `voices` that can enrol and forget."""
     return Path(shutil.copy(team_store, tmp_path / "polyfuse.db"))
+
+
+@pytest.fixture(scope="session")
+def readers_site(tmp_path_factory):
+    return install_readers(tmp_path_factory.mktemp("site"))
+
+
+@pytest.fixture
+def readers(readers_site, monkeypatch):
+    """Install, in this process, the extractors `byte-shares` and `file-spectrum`."""
+    monkeypatch.syspath_prepend(readers_site)
