@@ -1,6 +1,7 @@
 """Checks audio that is being enrolled: is it the speaker's, someone else's, or two people's?"""
 
 import logging
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -20,9 +21,11 @@ _MOST_CLIPS = 32
 # A recording is not the speaker's if so many percent of impostors score higher.
 _IMPOSTORS_ABOVE = 20
 # The `_nearness` that more audio for a speaker needs, and at which audio seems to be someone
-# else's. Set on tuning data.
+# else's. One who came by enrolment may have brought a new microphone, and so needs more. These
+# were set on tuning data.
 _NEAR_ENOUGH = 0.35
-_VERY_NEAR = 0.8
+_NEAR_TO_TRAINED = 0.65
+_NEAR_TO_ENROLLED = 0.9
 _LEAST_CLIPS_A_VOICE = 3
 # Two groups of clips are two voices if they are this much less alike than each is to itself.
 _TWO_VOICES = 0.2
@@ -57,9 +60,10 @@ def own_recordings(model: Model, dataset: Dataset, clips: Block) -> tuple[Datase
     return dataset.take(np.flatnonzero(~is_odd)), clips.take(np.flatnonzero(~is_odd[owners]))
 
 
-def doubts_about(model: Model, speaker: str, clips: Block) -> Doubts:
+def doubts_about(model: Model, speaker: str, clips: Block, enrolled: Collection[str]) -> Doubts:
+    """`enrolled` are the speakers who came by enrolment."""
     some = _some(clips)
-    return Doubts(_sounds_like(model, speaker, some), _has_two_voices(model, some))
+    return Doubts(_sounds_like(model, speaker, some, enrolled), _has_two_voices(model, some))
 
 
 def _some(clips: Block) -> Block:
@@ -73,12 +77,15 @@ def _llrs(model: Model, clips: Block, owners: Ints, count: int) -> Floats:
     return Decision(model, scoring).llrs
 
 
-def _sounds_like(model: Model, speaker: str, clips: Block) -> str | None:
+def _sounds_like(model: Model, speaker: str, clips: Block, enrolled: Collection[str]) -> str | None:
     """Return another enrolled speaker whom `identify` would rightly take this audio for."""
     [llrs] = _llrs(model, clips, clips.units.owners * 0, 1)
     best = int(llrs.argmax())
-    is_other = model.classes[best] != speaker and llrs[best] > model.stranger_threshold()
-    return model.classes[best] if is_other and _nearness(model, clips, best) > _VERY_NEAR else None
+    name = model.classes[best]
+    if name == speaker or not llrs[best] > model.stranger_threshold():
+        return None
+    least = _NEAR_TO_ENROLLED if name in enrolled else _NEAR_TO_TRAINED
+    return name if _nearness(model, clips, best) > least else None
 
 
 def _nearness(model: Model, clips: Block, speaker: int) -> float:

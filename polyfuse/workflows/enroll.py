@@ -100,7 +100,9 @@ def _enroll(
     if has_speech and speaker in model.classes and not force:
         dataset, block = alone(own_recordings, model, dataset, block)
     updated = alone(with_class, model, speaker, block)
-    doubts = alone(doubts_about, model, speaker, block) if has_speech else Doubts(None, False)
+    doubts = Doubts(None, False)
+    if has_speech:
+        doubts = alone(doubts_about, model, speaker, block, {s.label for s in origin.enrolled()})
 
     splits = [*origin.splits, Split("train", dataset)]
     settings = {"command": origin.command, "enrolled_into": str(stored.ref)}

@@ -66,3 +66,20 @@ def test_the_normalisation_that_the_scores_need_is_chosen():
         known = trials(0, offset=offset)
         tuned = tune_verifier(known, known.as_strangers(), ["none", "t-norm"])
         assert tuned.verifier.normaliser.method == expected
+
+
+def test_a_few_samples_under_the_wrong_name_hardly_move_the_thresholds():
+    def named(known):
+        verifier = tune_verifier(known, known.as_strangers(), ["none"]).verifier
+        return (
+            verifier.llrs(later.scores)[later.is_target] > verifier.stranger_threshold(5, 3)
+        ).mean()
+
+    def clear(seed, gap):
+        truth, rng = np.arange(90) % 3, np.random.default_rng(seed)
+        scores = rng.normal(size=(2, 90, 3)) + gap * np.eye(3)[truth]
+        return Trials(scores, truth, np.arange(90) // 30)
+
+    known, later = clear(0, gap=8), clear(1, gap=5)
+    wrong = Trials(known.scores, np.append([1, 2, 0, 1, 2], known.truth[5:]), known.folds)
+    assert named(wrong) > 0.9 * named(known) > 0.85
