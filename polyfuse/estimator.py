@@ -71,7 +71,8 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
         Samples with the same value in `groups` stay in one fold.
         """
-        members, registry = self._checked_members(), Registry()
+        members = self._checked_members()
+        registry = Registry()
         part = None if self.combiner == "auto" else find_part(registry, "combiner", self.combiner)
         goal = Goal(reliability=self.reliability, max_reject=self.max_reject)
         views = self._views(members, X, reset=True)
@@ -103,7 +104,8 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> Floats:
         """Return each class's share of the support; the priors where no member saw the sample."""
         opinions = self._opinions(X)
-        support, tiebreak = self.fusion_.support(opinions), opinions.mean_probabilities()
+        support = self.fusion_.support(opinions)
+        tiebreak = opinions.mean_probabilities()
         # Negative support is shifted and not cut off, and a trace of the mean breaks ties, so
         # that the largest share is always the class that `predict` names.
         support -= support.min(axis=1, keepdims=True).clip(max=0)
@@ -206,7 +208,8 @@ class FusionClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self, members: list[EstimatorMember], views: list[Any], y: Any, groups: Any, summaries: bool
     ) -> tuple[TuningData, Ints]:
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        truth, folds = np.searchsorted(self.classes_, y), np.full(len(y), NO_FOLD)
+        truth = np.searchsorted(self.classes_, y)
+        folds = np.full(len(y), NO_FOLD)
         probabilities = np.zeros((len(members), len(y), len(self.classes_)))
         for fold, (kept, held) in enumerate(_splits(self.cv, truth, groups, seed)):
             if (folds[held] != NO_FOLD).any():

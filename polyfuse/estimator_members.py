@@ -59,7 +59,8 @@ class EstimatorMember:
         """Refuse a frozen member unless it has all of the data's classes, or only such classes."""
         if (classes := self.frozen_classes()) is None:
             return
-        own, given = set(np.asarray(classes).tolist()), set(labels.tolist())
+        own = set(np.asarray(classes).tolist())
+        given = set(labels.tolist())
         if not (own <= given or given <= own):
             raise ValueError(
                 f"'{self.name}' was fitted to the classes {_listed(own)}, and y has "

@@ -47,7 +47,8 @@ def top_of(rate: int) -> int:
 def measured_band(probes: Floats, rate: int) -> Band:
     """Return where some speech begins and ends in Hz, given loud frames x each probe's power."""
     bass, bottom, middle, top, above, *mirrored = 1e-30 + probes.T.astype(np.float64)
-    highest, bass_drop = top_of(rate), _drop(bottom, bass)
+    highest = top_of(rate)
+    bass_drop = _drop(bottom, bass)
     # A line that plainly cuts the bass is a telephone's, even if it cuts the top gently.
     leeway = _LEEWAY_DB if bass_drop > _PLAINLY_NO_BASS_DB else 0
     if _has_cliff(middle, np.maximum(top, above)):
@@ -67,7 +68,8 @@ def covers(highest: float, band: Band | None) -> bool:
 def band_passed(samples: Floats, rate: int, band: Band) -> Floats:
     """Remove all that lies outside a band."""
     size = 1 << (len(samples) + rate // 10).bit_length()  # The end must not ring into the start.
-    hertz, (low, high) = np.fft.rfftfreq(size, 1 / rate), band
+    hertz = np.fft.rfftfreq(size, 1 / rate)
+    low, high = band
     gain = np.interp(hertz, [low - _EDGE_HZ, low, high, high + _EDGE_HZ], [0, 1, 1, 0])
     spectrum = np.fft.rfft(samples - samples.mean(dtype=np.float64), size)
     return np.fft.irfft(spectrum * np.sin(gain * np.pi / 2) ** 2)[: len(samples)]

@@ -37,10 +37,13 @@ def speech_clips(
     """
     sounding = piece.samples != 0
     first, last = int(sounding.argmax()), len(sounding) - int(sounding[::-1].argmax())
-    samples, rate = piece.samples[first:last], piece.rate  # Padding must not move the cuts.
+    # Padding must not move the cuts.
+    samples = piece.samples[first:last]
+    rate = piece.rate
     activity = Activity(samples, rate)
     heard = piece.part(first, last).within(band) if band else piece
-    offset, scale = 0 if band else first, heard.rate / rate
+    offset = 0 if band else first
+    scale = heard.rate / rate
     for start, end in _bounds(len(samples), seconds * rate, hop and hop * rate):
         if speech := activity.speech(start / rate, end / rate):
             times = (start / rate, end / rate, speech.first, speech.last)

@@ -26,7 +26,8 @@ class Track:
     """One sound track of an open file, to be read once."""
 
     def __init__(self, file: BinaryIO, container: av.container.InputContainer, index: int) -> None:
-        self._file, self._container = file, container
+        self._file = file
+        self._container = container
         self._stream = container.streams.audio[index]
         self._kind = kind_of(container)
         self._stated = stated_seconds(container, self._stream)
@@ -46,7 +47,8 @@ class Track:
         require_short(self._stated)
         least_leap = _LEAST_LEAP.get(self._kind)
         for frame in self._good_frames():
-            time, seconds = frame.time, max(frame.samples, 1) / max(frame.sample_rate, 1)
+            time = frame.time
+            seconds = max(frame.samples, 1) / max(frame.sample_rate, 1)
             self._decoded += seconds
             if self._skipped.size or (least_leap and self._leap(time) > least_leap):
                 yield from _silence(self._bridge(time, seconds), frame)
@@ -99,7 +101,8 @@ class Track:
 
     def _bridge(self, time: float | None, step: float) -> float:
         """Account for the sound missing before a frame of `step` seconds, and return its length."""
-        skipped, self._skipped = self._skipped, _Skipped()
+        skipped = self._skipped
+        self._skipped = _Skipped()
         if self._kind in _BARE:
             seconds = 0 if skipped.has_tag else step * round(self._seconds_of(skipped.size) / step)
         else:
@@ -117,7 +120,8 @@ class Track:
         return size * self._decoded / max(self._bytes, 1)
 
     def _require_whole(self) -> None:
-        skipped, length = self._skipped, self._decoded + self._filled
+        skipped = self._skipped
+        length = self._decoded + self._filled
         if skipped.size and not length:
             raise UnreadableError(DAMAGED)
         # A loss that was told from its size may have lasted longer.
@@ -153,7 +157,8 @@ class _Skipped:
 
 
 def _silence(seconds: float, like: av.AudioFrame) -> Iterator[av.AudioFrame]:
-    count, most = round(seconds * like.sample_rate), 1 << 16
+    count = round(seconds * like.sample_rate)
+    most = 1 << 16
     for start in range(0, count, most):
         frame = av.AudioFrame("flt", like.layout, min(count - start, most))
         frame.sample_rate = like.sample_rate

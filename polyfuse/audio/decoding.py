@@ -39,7 +39,8 @@ class Recording:
     """
 
     def __init__(self, path: Path | Sound, channel: int | None = None) -> None:
-        self.path, self.channel = path, channel
+        self.path = path
+        self.channel = channel
         self._content = ""
         self._rewind()
 
@@ -50,7 +51,8 @@ class Recording:
         if round(start * self._rate) < self._offset:
             self.close()
         self._fill(1)
-        at, step = round(start * self._rate), PIECE_SECONDS * self._rate
+        at = round(start * self._rate)
+        step = PIECE_SECONDS * self._rate
         if not self._peek(at, 1).size:
             length = self._offset / self._rate
             raise DataError(f"{self.path} lasts {length:g} s. Correct the start of {start:g} s.")
@@ -81,12 +83,14 @@ class Recording:
     def _rewind(self) -> None:
         self._blocks = self._hashed(self._decode())
         self._held: Floats = np.zeros(0, dtype=np.float32)
-        self._offset, self._rate = 0, 1
+        self._offset = 0
+        self._rate = 1
 
     def _peek(self, at: int, count: int) -> Floats:
         while True:
             passed = min(at - self._offset, len(self._held))
-            self._held, self._offset = self._held[passed:], self._offset + passed
+            self._held = self._held[passed:]
+            self._offset = self._offset + passed
             if self._offset == at or not self._fill(1):
                 break
         self._fill(count)

@@ -38,7 +38,8 @@ class Analysis:
     """
 
     def __init__(self, samples: Floats, framing: Framing, band: Band | None = None) -> None:
-        self.framing, self.band = framing, band
+        self.framing = framing
+        self.band = band
         samples = levelled(samples)
         plain = cut_frames(samples, framing.window, framing.hop)
         self.positions = voiced_frames(plain, framing.hop / framing.rate, framing.loudness_range)
@@ -71,10 +72,8 @@ class Analysis:
         """The bins of `power` that lie in the band."""
         if self.band is None:
             return self.power
-        (low, high), hertz = (
-            self.band,
-            np.fft.rfftfreq(self.framing.fft_size, 1 / self.framing.rate),
-        )
+        low, high = self.band
+        hertz = np.fft.rfftfreq(self.framing.fft_size, 1 / self.framing.rate)
         inside = np.flatnonzero((low <= hertz) & (hertz <= high))
         if len(inside) < 2:
             raise UsageError(f"Audio analysed at {self.framing.rate} Hz has no {low}-{high} Hz.")

@@ -25,7 +25,8 @@ def joined_parts(file: BinaryIO) -> list[BinaryIO]:
 
     There are no parts if the file will do as it is: a tag at most, and then sound to its end.
     """
-    position, size = file.tell(), file.seek(0, os.SEEK_END)
+    position = file.tell()
+    size = file.seek(0, os.SEEK_END)
     tags = list(_tags(file))
     gaps = pairwise([(0, 0), *tags, (size, size)])
     spans = [(start, _unpadded(file, start, end)) for (_, start), (end, _) in gaps]
@@ -65,7 +66,8 @@ class _Part(io.RawIOBase):
 
     def __init__(self, file: BinaryIO, start: int, end: int) -> None:
         self._file = file
-        self._start, self._size = start, end - start
+        self._start = start
+        self._size = end - start
         self._at = 0
 
     def readable(self) -> bool:

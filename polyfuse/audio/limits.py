@@ -20,7 +20,8 @@ class UnreadableError(Exception):
 
     def __init__(self, reason: str, remedy: str = "Replace or remove it") -> None:
         super().__init__(f"{reason}. {remedy}.")
-        self.reason, self.remedy = reason, remedy
+        self.reason = reason
+        self.remedy = remedy
 
 
 def require_short(seconds: float) -> None:

@@ -45,7 +45,8 @@ class Sound:
                     "or give raw samples as an array, such as numpy.frombuffer(data, 'int16')."
                 )
             return cls(_encoded(audio), name or _name_of(audio))
-        samples, name = _channels(audio), name or "<array>"
+        samples = _channels(audio)
+        name = name or "<array>"
         sound = cls(samples.tobytes(), name, _whole_rate(rate), len(samples))
         try:
             require_finite(samples)

@@ -69,7 +69,8 @@ class Activity:
         #: The centre of each loud frame, in seconds.
         self.times = (loud + 0.5) * window / rate
         spectra = np.fft.rfft(frames[loud] * np.hanning(window).astype(np.float32))
-        power, hertz = np.abs(spectra) ** 2, np.fft.rfftfreq(window, 1 / rate)[:, None]
+        power = np.abs(spectra) ** 2
+        hertz = np.fft.rfftfreq(window, 1 / rate)[:, None]
         bands = np.digitize(hertz, _BAND_EDGES_HZ) == np.arange(len(_BAND_EDGES_HZ) + 1)
         self._power = power @ bands.astype(np.float32)
         low, high = np.transpose(PROBES)
@@ -85,7 +86,9 @@ class Activity:
     def speech(self, start: float = 0, end: float = np.inf) -> "Speech | None":
         """Describe the loud sound between two times, if it is speech."""
         inside = slice(*self.times.searchsorted([start, end]))
-        power, times, half = self._power[inside], self.times[inside], _WINDOW_SECONDS / 2
+        power = self._power[inside]
+        times = self.times[inside]
+        half = _WINDOW_SECONDS / 2
         if len(power) < _LEAST_FRAMES or _variation(power) < _LEAST_VARIATION_DB:
             return None
         return Speech(len(power) * _WINDOW_SECONDS, times[0] - half, times[-1] + half)

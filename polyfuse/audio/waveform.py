@@ -24,7 +24,8 @@ class Waveform:
 
     def __init__(self, samples: Floats, rate: int, band: Band | None = None) -> None:
         self.samples = np.ascontiguousarray(samples, dtype=np.float32)
-        self.rate, self.band = rate, band
+        self.rate = rate
+        self.band = band
         self._resampled: dict[int, Waveform] = {}
         self._analyses: dict[Framing, Analysis] = {}
 
@@ -68,7 +69,8 @@ class Waveform:
 class _Part(Waveform):
     def __init__(self, whole: Waveform, start: int, end: int) -> None:
         super().__init__(whole.samples[start:end], whole.rate, whole.band)
-        self._whole, self._bounds = whole, (start, end)
+        self._whole = whole
+        self._bounds = (start, end)
 
     def _resample(self, rate: int) -> Floats:
         start, end = (round(at * rate / self.rate) for at in self._bounds)

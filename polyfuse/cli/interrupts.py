@@ -18,12 +18,14 @@ def watch() -> threading.Event:
 
     Python raises KeyboardInterrupt only between calls into C, and one call can take minutes.
     """
-    pressed, (heard, told) = threading.Event(), socket.socketpair()
+    pressed = threading.Event()
+    heard, told = socket.socketpair()
 
     def interrupt(*_: object) -> None:
         pressed.set()
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # A second one would break the tidying up.
-        sys.unraisablehook, threading.excepthook = (lambda _: None), (lambda _: None)
+        sys.unraisablehook = lambda _: None
+        threading.excepthook = lambda _: None
         raise KeyboardInterrupt
 
     def wait() -> None:

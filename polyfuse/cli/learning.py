@@ -144,5 +144,6 @@ def forget(
 
 
 def announce(trained: "polyfuse.Trained", store: Path) -> None:
-    model, classes = f"{trained.name}@{trained.version}", len(trained.classes)
+    model = f"{trained.name}@{trained.version}"
+    classes = len(trained.classes)
     log.info("Stored %s in %s: %d classes, tuned %s.", model, store, classes, trained.tuning)

@@ -62,7 +62,8 @@ class _Measurer:
     accuracies: dict[str, Estimate]
 
     def finding(self, outcome: Outcome) -> Finding:
-        accuracy, sweep = self.groups.share(outcome.right), self._sweep(outcome)
+        accuracy = self.groups.share(outcome.right)
+        sweep = self._sweep(outcome)
         [figures] = (dict(row) for row in sweep if row["threshold"] == outcome.threshold)
         for name, estimate in {"accuracy": accuracy, **self._other_rates(outcome)}.items():
             figures |= with_interval(name, estimate.percentages())
@@ -92,15 +93,14 @@ class _Measurer:
         }
 
     def _sweep(self, outcome: Outcome) -> list[Row]:
-        thresholds, totals = (
-            sorted({*outcome.candidates.tolist(), outcome.threshold}),
-            self.groups.totals,
-        )
+        thresholds = sorted({*outcome.candidates.tolist(), outcome.threshold})
+        totals = self.groups.totals
         accepted = [outcome.winners.accepted(threshold) for threshold in thresholds]
         named = np.stack([totals(each) for each in accepted])
         right = np.stack([totals(each & outcome.right) for each in accepted])
         every = np.broadcast_to(totals(), named.shape)
-        hits, among = [right, named - right, every - named, right], [every, every, every, named]
+        hits = [right, named - right, every - named, right]
+        among = [every, every, every, named]
         rates = Estimate.of_totals(np.stack(hits, axis=1), np.stack(among, axis=1)).percentages()
         rows: list[Row] = [{"threshold": threshold} for threshold in thresholds]
         for row, own in zip(rows, rates, strict=True):
@@ -131,7 +131,8 @@ def _differences(outcomes: Sequence[Outcome], groups: Groups) -> Iterator[tuple[
     eers = {at: eer for at, o in enumerate(outcomes) if (eer := o.eer(groups)) is not None}
     for metric, estimates in (("accuracy", accuracies), ("eer", eers)):
         if len(estimates) > 1:
-            places, stacked = list(estimates), Estimate.stack(list(estimates.values()))
+            places = list(estimates)
+            stacked = Estimate.stack(list(estimates.values()))
             for at, place in enumerate(places):
                 gaps = zip(places, stacked[at].minus(stacked[:at]).tolist(), strict=False)
                 yield from ((place, rival, metric, *gap) for rival, gap in gaps)

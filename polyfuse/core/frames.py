@@ -117,7 +117,8 @@ class TrainingData:
 
     def by_class(self) -> list[Floats]:
         """Return each class's frames x dimensions."""
-        labels, values = self.frame_labels, self.frames.values
+        labels = self.frame_labels
+        values = self.frames.values
         if (np.diff(self.labels) < 0).any():
             values = values[labels.argsort(kind="stable")]
         return np.split(values, np.bincount(labels, minlength=len(self.classes)).cumsum()[:-1])

@@ -61,7 +61,8 @@ def tune_fusion(
     part: Part[Combiner], members: tuple[str, ...], data: TuningData, folds: Ints, goal: Goal
 ) -> tuple[Fusion, Outcome]:
     """Fit a combiner to all the data, and return it with its threshold and held-out decisions."""
-    fusion, winners = Fusion.fit(part, data), out_of_fold(part, data, folds)
+    fusion = Fusion.fit(part, data)
+    winners = out_of_fold(part, data, folds)
     truth = data.truth[folds != NO_FOLD]
     with part.blamed():
         tried = fusion.combiner.thresholds(winners.top, len(data.opinions.features))

@@ -27,7 +27,8 @@ def minimise(objective: Objective, penalty: Floats) -> Floats:
             step /= 2
         if step @ gradient <= 1e-12:
             break
-        weights, (loss, gradient, hessian) = weights - step, tried
+        weights = weights - step
+        loss, gradient, hessian = tried
     return weights
 
 
@@ -46,7 +47,8 @@ def fit_log_odds(
     """
     rows = np.vstack([inputs, np.ones(len(is_target))])
     shares = np.where(is_target, prior / is_target.sum(), (1 - prior) / (~is_target).sum())
-    offset, signs = np.log(prior / (1 - prior)), np.where(is_target, -1, 1)
+    offset = np.log(prior / (1 - prior))
+    signs = np.where(is_target, -1, 1)
 
     def objective(weights: Floats) -> tuple[float, Floats, Floats]:
         against = signs * (weights @ rows + offset)

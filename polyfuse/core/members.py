@@ -84,7 +84,8 @@ class Member:
 
     def without(self, label: str) -> "Member":
         """Return a copy that holds nothing of one class's own."""
-        state, at = self.classifier.state(), self.classes.index(label)
+        state = self.classifier.state()
+        at = self.classes.index(label)
         arrays = {name: np.delete(state[name], at, axis=0) for name in self.classifier.per_class}
         return self._with(self.classes[:at] + self.classes[at + 1 :], arrays)
 

@@ -21,7 +21,8 @@ class Rates:
 def rates(winners: Winners, truth: Ints, threshold: float) -> Rates:
     """Count what the decision rule does at a threshold."""
     accepted = winners.accepted(threshold)
-    total, named = len(truth), int(accepted.sum())
+    total = len(truth)
+    named = int(accepted.sum())
     right = int((accepted & (winners.best == truth)).sum())
     return Rates(
         threshold=float(threshold),

@@ -63,7 +63,8 @@ class Outcome:
         self, method: str, scores: Floats, costs: Costs, calibrated: bool = True
     ) -> "Outcome":
         """Add the figures for every sample's claim to be every class."""
-        is_target, heard = self.truth[:, None] == np.arange(scores.shape[1]), np.isfinite(scores)
+        is_target = self.truth[:, None] == np.arange(scores.shape[1])
+        heard = np.isfinite(scores)
         if is_target[heard].all() or not is_target[heard].any():
             return self
         detection = detect(scores[heard], is_target[heard], costs, calibrated)

@@ -71,7 +71,8 @@ def seen_scores(scoring: Scoring | Opinions) -> Floats:
 
 
 def _means(rows: Floats, owners: Ints, weights: Floats, count: int) -> Floats:
-    sums, totals = np.zeros((count, rows.shape[1])), np.bincount(owners, weights, count)
+    sums = np.zeros((count, rows.shape[1]))
+    totals = np.bincount(owners, weights, count)
     present, starts = np.unique(owners, return_index=True)
     sums[present] = np.add.reduceat(np.nan_to_num(rows) * weights[:, None], starts)
     return np.asarray(sums / np.where(totals > 0, totals, np.nan)[:, None], dtype=np.float32)

@@ -73,7 +73,8 @@ def show_value(value: Any) -> str:
 
 
 def _choice(name: str, inside: str | None) -> Choice:
-    name, rest = name.strip(), (inside or "").strip()
+    name = name.strip()
+    rest = (inside or "").strip()
     if len(rest) > _LONGEST_SETTINGS:
         raise UsageError(
             f"{name} has over {_LONGEST_SETTINGS:,} characters of settings. Use fewer."

@@ -75,7 +75,8 @@ def _least_reliability(found: Rates, samples: int) -> float:
     named = samples * (1 - found.rejection / 100)
     if found.reliability is None:
         return 0
-    share, pull = found.reliability / 100, 1.645**2 / named
+    share = found.reliability / 100
+    pull = 1.645**2 / named
     spread = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
     return float(100 * (share + pull / 2 - spread) / (1 + pull))
 

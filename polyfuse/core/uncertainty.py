@@ -49,8 +49,10 @@ class Estimate:
     @classmethod
     def of_totals(cls, hits: Floats, among: Floats) -> "Estimate":
         """Take counts whose last axis is the group."""
-        found, total = hits.sum(axis=-1, keepdims=True), among.sum(axis=-1, keepdims=True)
-        value, rest = found / np.where(total > 0, total, np.nan), total - among
+        found = hits.sum(axis=-1, keepdims=True)
+        total = among.sum(axis=-1, keepdims=True)
+        value = found / np.where(total > 0, total, np.nan)
+        rest = total - among
         left_out = np.where(rest > 1e-9, (found - hits) / np.maximum(rest, 1e-9), value)
         return cls(value[..., 0], left_out, total[..., 0])
 
@@ -74,12 +76,14 @@ class Estimate:
         It is Wilson's interval for as many independent samples as would vary this much (Korn and
         Graubard's idea), so it stays within 0 and 100, and has width even when nothing went wrong.
         """
-        share, variance = self.value, _deviation(self.left_out) ** 2
+        share = self.value
+        variance = _deviation(self.left_out) ** 2
         spread = share * (1 - share)
         is_clustered = variance * self.samples > spread + 1e-12
         samples = np.where(is_clustered, spread / np.maximum(variance, 1e-300), self.samples)
         pull = _critical(self.left_out.shape[-1]) ** 2 / np.maximum(samples, 1e-9)
-        centre, reach = share + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
+        centre = share + pull / 2
+        reach = np.sqrt(pull * spread + pull**2 / 4)
         low, high = (centre - reach) / (1 + pull), (centre + reach) / (1 + pull)
         ends = np.minimum(low.round(8), share), np.maximum(high.round(8), share)
         return np.asarray(100 * np.stack([share, *ends], axis=-1))

@@ -27,7 +27,8 @@ class Workers:
             raise UsageError("--jobs must be at least 1. Leave it out to use every core.")
         if jobs is not None and scheduler is not None:
             raise UsageError("--jobs counts this machine's cores. Leave it out with --scheduler.")
-        self._jobs, self.scheduler = jobs and operator.index(jobs), scheduler
+        self._jobs = jobs and operator.index(jobs)
+        self.scheduler = scheduler
 
     def map(
         self,

@@ -27,7 +27,9 @@ class _SharedLimit:
     """BLAS has one limit for a whole process, so the last job to end restores it."""
 
     def __init__(self) -> None:
-        self._lock, self._holders, self._undo = threading.RLock(), 0, ExitStack()
+        self._lock = threading.RLock()
+        self._holders = 0
+        self._undo = ExitStack()
 
     @contextmanager
     def __call__(self) -> Iterator[None]:

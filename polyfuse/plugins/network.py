@@ -82,7 +82,8 @@ def _backpropagate(
 class _Adam:
     def __init__(self, weights: Floats) -> None:
         self.weights = weights
-        self.mean, self.square = np.zeros_like(weights), np.zeros_like(weights)
+        self.mean = np.zeros_like(weights)
+        self.square = np.zeros_like(weights)
         self.steps = 0
 
     def step(self, gradient: Floats, rate: float) -> None:

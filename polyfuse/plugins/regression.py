@@ -12,7 +12,8 @@ def fit_softmax(values: Floats, labels: Ints, cost: float) -> tuple[Floats, Floa
     """Return columns x classes of weights, and each class's bias. Every class needs a row."""
     from scipy.optimize import minimize  # Slow to import, and scoring never needs it.
 
-    classes, rows = labels.max() + 1, np.arange(len(labels))
+    classes = labels.max() + 1
+    rows = np.arange(len(labels))
     inputs = np.hstack([values, np.ones((len(labels), 1))], dtype=np.float32)
     # scikit-learn gives two classes one vector, which is the difference between our two.
     decay = np.full(inputs.shape[1], (2 if classes == 2 else 1) / cost)
@@ -24,13 +25,15 @@ def fit_softmax(values: Floats, labels: Ints, cost: float) -> tuple[Floats, Floa
         logits = weights.astype(np.float32) @ inputs.T
         logits -= logits.max(axis=0)
         errors = np.exp(logits)
-        totals, pull = errors.sum(axis=0), decay * weights
+        totals = errors.sum(axis=0)
+        pull = decay * weights
         errors /= totals
         errors[labels, rows] -= 1
         loss = (np.log(totals) - logits[labels, rows]).sum(dtype=float) + np.vdot(pull, weights) / 2
         return loss / len(rows), (errors @ inputs + pull).ravel() / len(rows)
 
-    start, options = np.zeros(classes * len(decay)), {"maxiter": 1000, "gtol": 1e-4, "ftol": 1e-14}
+    start = np.zeros(classes * len(decay))
+    options = {"maxiter": 1000, "gtol": 1e-4, "ftol": 1e-14}
     found = minimize(objective, start, jac=True, method="L-BFGS-B", options=options)
     weights = found.x.reshape(classes, -1).T
     return np.ascontiguousarray(weights[:-1]), weights[-1].copy()

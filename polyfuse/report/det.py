@@ -22,11 +22,13 @@ def det_figure(curves: Sequence[Any]) -> "Figure":
     from matplotlib.figure import Figure  # Slow to import, and seldom needed.
 
     figure = Figure(figsize=(6, 6))
-    axes, ticks = figure.subplots(), deviates(TICKS / 100)
+    axes = figure.subplots()
+    ticks = deviates(TICKS / 100)
     axes.plot(ticks, ticks, color="0.8", linewidth=0.8)
     lines = []
     for at, curve in enumerate(curves):
-        colour, width = f"C{at % 10}", 2.2 if curve.kind == "fusion" else 1.3
+        colour = f"C{at % 10}"
+        width = 2.2 if curve.kind == "fusion" else 1.3
         lines += axes.plot(
             *deviates(densified(curve.points)), _DASHES[at // 10 % 4], c=colour, lw=width
         )

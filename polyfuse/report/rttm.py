@@ -28,7 +28,8 @@ class RttmWriter:
         self._speakers = _words({label: label for label in labels}, [_ABSENT, _UNKNOWN])
 
     def line(self, sample: Sample, turn: Any) -> str:
-        file, channel = self._files[_file_of(sample)], sample.channel or 1
+        file = self._files[_file_of(sample)]
+        channel = sample.channel or 1
         speaker = _UNKNOWN if turn.label is None else self._speakers[turn.label]
         times = f"{turn.start:.2f} {turn.end - turn.start:.2f}"
         return f"SPEAKER {file} {channel} {times} <NA> <NA> {speaker} <NA> <NA>\n"
@@ -69,7 +70,8 @@ def _words(names: Mapping[K, str], reserved: Iterable[str]) -> dict[K, str]:
     """Make a word of each name. Of those that would be one word, all but one are numbered."""
     wanted = {key: _word(name) for key, name in names.items()}
     words: dict[K, str] = {}
-    taken, plain_words = set(reserved), set(wanted.values())
+    taken = set(reserved)
+    plain_words = set(wanted.values())
     # A name that is a word already has the first claim to it.
     for key in sorted(names, key=lambda key: wanted[key] != names[key]):
         word = wanted[key]

@@ -62,7 +62,8 @@ def contribution_rows(found: Any) -> list[Row]:
     rows: list[Row] = []
     accuracies = {each.system: each.accuracy for each in found.results if each.kind == "member"}
     for number, own in groupby(found.contributions, key=attrgetter("result")):
-        added, fusion = list(own), results[number]
+        added = list(own)
+        fusion = results[number]
         names = {each.member for each in added}
         shared = {name: getattr(fusion, name) for name in ("run", "split", "oracle", "verdict")}
         for each in added:

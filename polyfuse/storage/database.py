@@ -138,7 +138,8 @@ class Store:
         copy = sqlite3.connect(address, uri=True)
         with self._plain_transaction() as connection:
             connection.backup(copy)
-        self.address, self.copy = address, copy
+        self.address = address
+        self.copy = copy
 
     def _is_writable(self) -> bool:
         places = (self.path, self.path.resolve().parent)  # The journal goes beside the file.

@@ -109,7 +109,8 @@ def _parsed_test(text: str) -> tuple[str, str, float]:
 
 def _datasets(connection: sqlite3.Connection, wanted: str) -> list[str]:
     """Find the same place, or paths that have these whole parts in them."""
-    parts, place = PurePath(wanted).parts, os.path.abspath(wanted)  # noqa: PTH100
+    parts = PurePath(wanted).parts
+    place = os.path.abspath(wanted)  # noqa: PTH100
 
     def matches(source: str) -> bool:
         own = PurePath(source).parts

@@ -60,7 +60,8 @@ def describe_model(model: Model) -> dict[str, Any]:
 def restore_model(data: dict[str, Any], registry: Registry, encoder: Encoder = None) -> Model:
     """Raises ValueError if the data is not that of a model."""
     found = msgspec.convert(data, shapes.ModelShape)
-    classes, combiner = found.classes, _restore_part(registry, "combiner", found.combiner)
+    classes = found.classes
+    combiner = _restore_part(registry, "combiner", found.combiner)
     shape = len(found.members), len(classes)
     return Model(
         recipe=found.recipe,
@@ -129,7 +130,8 @@ def _restore_member(
     )
     classifier = _restore_fit(pair.classifier, data.fitted)
     with pair.classifier.blamed():
-        per_class, state = classifier.per_class * classifier.can_enroll(), classifier.state()
+        per_class = classifier.per_class * classifier.can_enroll()
+        state = classifier.state()
     for name in per_class:
         if np.shape(state.get(name, 0))[:1] != (len(classes),):
             raise ValueError(f"{name} of {pair.name} lacks a row for each class")

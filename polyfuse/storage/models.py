@@ -102,7 +102,8 @@ def stored_data(store: Store, name: str, kind: str) -> Iterator[tuple[ModelRef, 
         ref = find_model(connection, name)
         if ref.kind != kind:
             raise UsageError(f"The model {ref} {_USES[ref.kind]}. Name one that {_USES[kind]}.")
-        whole, classes = read_model(connection, ref), _class_count(connection, ref)
+        whole = read_model(connection, ref)
+        classes = _class_count(connection, ref)
         store.rely_on(connection, ref.name, ref.id)
     with damage_named(ref):
         data = unpacked(ref, whole)
@@ -141,7 +142,8 @@ def add_version(
     connection: Connection, name: str, kind: str, data: bytes, **columns: Any
 ) -> ModelRef:
     """Take an id and a version that no model has had, so that each means one model for good."""
-    kept, gone = schema.model.c, schema.deleted_model.c
+    kept = schema.model.c
+    gone = schema.deleted_model.c
 
     def after(*queries: Select[Any]) -> int:
         return max(typed(connection.scalar(query) or 0, int) for query in queries) + 1
@@ -158,7 +160,8 @@ def add_version(
 
 
 def read_origin(store: Store, ref: ModelRef) -> Origin:
-    runs, datasets = schema.run.c, schema.dataset.c
+    runs = schema.run.c
+    datasets = schema.dataset.c
     with store.reading() as connection:
         query = select(runs.id, runs.recipe, runs.settings).where(runs.model_id == ref.id)
         if (row := connection.execute(query.order_by(runs.id)).first()) is None:

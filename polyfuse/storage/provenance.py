@@ -71,7 +71,8 @@ def _provenance(connection: sqlite3.Connection, ref: ModelRef) -> Provenance:
     """
     row = dicts(connection.execute(query, [ref.name, ref.version]))[0]
     settings = typed(from_json(row["settings"]), dict[str, Any])
-    data, members = _data(connection, row["run"]), _members(connection, ref)
+    data = _data(connection, row["run"])
+    members = _members(connection, ref)
     labels = connection.execute("select name from model_class where model_id = ?", [ref.id])
     row |= {
         "parent": settings.get("enrolled_into"),

@@ -177,7 +177,8 @@ def dicts(cursor: sqlite3.Cursor) -> list[dict[str, Any]]:
 
 
 def _result_rows(connection: sqlite3.Connection, filters: Filters) -> Rows:
-    columns, (rest, values) = _columns(Result), filters.sql(connection)
+    columns = _columns(Result)
+    rest, values = filters.sql(connection)
     rows = connection.execute(f"select {', '.join(columns)} from results {rest}", values).fetchall()
     return Rows(columns, rows[::-1] if filters.is_reversed else rows)
 

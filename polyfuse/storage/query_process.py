@@ -39,7 +39,9 @@ def _answer(source: str | bytes, sql: str, seconds: float, most_bytes: int) -> t
     """)
     connection.set_authorizer(_allow_reading)
     connection.text_factory = lambda data: data.decode(errors="backslashreplace")
-    cursor, rows, size = connection.execute(sql), [], 0
+    cursor = connection.execute(sql)
+    rows = []
+    size = 0
     for row in cursor:
         rows.append(row)
         size += sum(map(sys.getsizeof, row), sys.getsizeof(row))

@@ -125,7 +125,8 @@ def _replace(connection: Connection, model_id: int, label: str, data: bytes) -> 
 
 def _drop_timelines(connection: Connection, name: str, label: str) -> None:
     """Drop those that name the speaker, in a turn or in the path, or are of their recordings."""
-    timeline, classes = schema.timeline.c, schema.model_class.c
+    timeline = schema.timeline.c
+    classes = schema.model_class.c
     versions = select(schema.model.c.id).filter_by(name=name)
     rest = select(classes.name).where(classes.model_id.in_(versions), classes.name != label)
     others = typed(connection.scalars(rest.distinct()).all(), list[str])
@@ -142,7 +143,9 @@ def _drop_timelines(connection: Connection, name: str, label: str) -> None:
 def _purge_runs(connection: Connection, name: str, label: str) -> None:
     runs = select(schema.run.c.id).join(schema.model).filter_by(name=name)
     datasets = select(schema.dataset.c.id).where(schema.dataset.c.run_id.in_(runs))
-    recording, unit, decision = schema.recording.c, schema.unit.c, schema.decision.c
+    recording = schema.recording.c
+    unit = schema.unit.c
+    decision = schema.decision.c
     theirs = recording.label == label, recording.dataset_id.in_(datasets)
     their_units = tuple_(unit.dataset_id, unit.recording).in_(
         select(recording.dataset_id, recording.position).where(*theirs)

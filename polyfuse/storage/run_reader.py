@@ -36,7 +36,8 @@ def newest_run(connection: Connection) -> int:
 
 def runs_of_model(connection: Connection, name: str) -> list[int]:
     """Return a model's runs that have results, or else its newest run."""
-    versions, run = [ref.id for ref in find_versions(connection, name)], schema.run.c
+    versions = [ref.id for ref in find_versions(connection, name)]
+    run = schema.run.c
     has_results = exists().where(
         schema.dataset.c.run_id == run.id, schema.result.c.dataset_id == schema.dataset.c.id
     )

@@ -39,7 +39,9 @@ class CaseList:
         return np.isin(self.samples, list(samples))
 
     def take(self, cases: Ints) -> "CaseList":
-        samples, starts, groups = self.samples[cases], self.starts[cases], self.groups[cases]
+        samples = self.samples[cases]
+        starts = self.starts[cases]
+        groups = self.groups[cases]
         return replace(self, samples=samples, starts=starts, groups=groups)
 
 
@@ -110,7 +112,8 @@ def write_run(connection: Connection, run: Run, model_id: int | None) -> int:
 
 
 def _write_split(connection: Connection, run_id: int, split: Split) -> None:
-    dataset, cases = split.dataset, split.cases
+    dataset = split.dataset
+    cases = split.cases
     row = schema.dataset.insert().values(
         run_id=run_id,
         split=split.name,

@@ -56,7 +56,8 @@ def load_fusion(store: Store, name: str) -> tuple[ModelRef, ScoreFusion]:
 
 
 def add_fusion(connection: Connection, name: str, fusion: ScoreFusion) -> ModelRef:
-    data, together = pack({"format": FORMAT, **asdict(fusion)}), " + ".join(fusion.systems)
+    data = pack({"format": FORMAT, **asdict(fusion)})
+    together = " + ".join(fusion.systems)
     return add_version(
         connection, name, "scores", data, combiner="logistic", correspondency=together, classes=2
     )

@@ -114,7 +114,8 @@ def _check_overlaps(part: Part[Classifier], classifier: Classifier, data: Traini
 
 
 def _check_awkward(part: Part[Classifier], classifier: Classifier, data: TrainingData) -> None:
-    first, classes = next(iter(data.frames)), len(data.classes)
+    first = next(iter(data.frames))
+    classes = len(data.classes)
     samples = {"one frame": first[:1], "all zeros": first * 0, "far from every class": first * 100}
     for what, values in samples.items():
         with rule(f"The sample was {what}. {_SHAPE}"), suppress(DataError):
@@ -131,7 +132,8 @@ def _check_awkward(part: Part[Classifier], classifier: Classifier, data: Trainin
 
 def _check_enrolment(part: Part[Classifier], classifier: Classifier, data: TrainingData) -> None:
     """Forget the first class and enrol it again, which moves it to the end."""
-    count, values = len(data.classes), data.by_class()[0]
+    count = len(data.classes)
+    values = data.by_class()[0]
     feature: Any = None  # Enrolling starts from frames, so it needs no extractor.
     member = Member(Pair(part, feature), classifier, data.classes)
     with rule(_ENROL):

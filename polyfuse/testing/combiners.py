@@ -13,7 +13,9 @@ from polyfuse.testing.examples import tuning_data
 from polyfuse.testing.rules import require, require_skill, rule, untouched
 
 _SHAPE = "support must return finite samples x classes."
-_MEMBERS, _SAMPLES, _CLASSES = 3, 120, 4
+_MEMBERS = 3
+_SAMPLES = 120
+_CLASSES = 4
 
 
 def check_combiner(

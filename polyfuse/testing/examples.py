@@ -21,7 +21,8 @@ def read_audio(path: Path) -> Waveform:
 
 def voices() -> list[Waveform]:
     """Return a few seconds each of two synthetic voices."""
-    rng, found = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
+    found = []
     with tempfile.TemporaryDirectory() as folder:
         for _ in range(2):
             write_session(Path(folder), Voice.random(rng), 1, rng)
@@ -31,7 +32,8 @@ def voices() -> list[Waveform]:
 
 def awkward_audio(voice: Waveform) -> Iterator[tuple[str, Waveform]]:
     """Yield what real recordings are sometimes like, each with its description."""
-    samples, rate = voice.samples[: 2 * voice.rate], voice.rate
+    samples = voice.samples[: 2 * voice.rate]
+    rate = voice.rate
     gap = np.zeros(rate // 2)
     yield "a very short clip", Waveform(samples[: round(0.4 * rate)], rate)
     yield "a stretch of zeros", Waveform(np.insert(samples, len(samples) // 2, gap), rate)

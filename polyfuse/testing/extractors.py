@@ -35,7 +35,8 @@ def check_extractor(
         encoder: What the user would give as --encoder.
     """
     part = part_to_check("extractor", extractor, settings, encoder)
-    paths, takes = [Path(file) for file in files], part.component.input
+    paths = [Path(file) for file in files]
+    takes = part.component.input
     with rule('Set input to "audio" or "path". For "path", give the check files=[...].'):
         require(part, takes == "audio" or (takes == "path" and paths), f"has input {takes!r}")
     if takes == "path":

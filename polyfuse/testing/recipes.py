@@ -23,7 +23,8 @@ def check_recipe(
         found = load_recipe(registry, recipe)
         if found.band:
             parse_band(found.band)
-    study, segments = found.study, found.segments
+    study = found.study
+    segments = found.segments
     named = {
         "classifier": study.classifiers,
         "extractor": (*study.features, *([segments.feature] if segments else [])),

@@ -94,7 +94,8 @@ def check_repeatable(
 def check_batches(part: Part[Component], samples: int, answer: Callable[[Ints], Floats]) -> None:
     """Require that samples get the same rows alone, among a few and among all."""
     every = np.arange(samples)
-    whole, few = answer(every), every[:: -(-samples // 8)]
+    whole = answer(every)
+    few = every[:: -(-samples // 8)]
     with rule(_INDEPENDENT):
         for some in (few, every[: -(-samples // 2)], *few[:, None]):
             require_same(part, whole[some], answer(some), "answers differently in another batch")
@@ -115,7 +116,8 @@ def part_to_check(
             return find_part(Registry(), kind, choice, encoder, download=False)
         if not (isinstance(target, type) and issubclass(target, base)):
             raise AssertionError(f"Give a subclass of polyfuse.core.{base.__name__}, or a name.")
-        name, module = target.__name__, target.__module__
+        name = target.__name__
+        module = target.__module__
         entry = Entry(kind, Spec(name, "", f"{module}:{name}"), module, "")
         part = Part(entry, target, resolve(target, Choice(name, dict(settings or {}))))
         return located(part, encoder, download=False)

@@ -43,7 +43,9 @@ def build_model(
 
 
 def _built(plan: Plan, tuned: TunedMembers, impostors: Trials, goal: Goal) -> tuple[Model, Outcome]:
-    members, data, folds = tuple(tuned.members), tuned.tuning, tuned.folds
+    members = tuple(tuned.members)
+    data = tuned.tuning
+    folds = tuned.folds
     [combiner] = plan.combiners.chosen_for(data, folds)
     names = tuple(member.pair.name for member in members)
     fusion, outcome = tune_fusion(combiner, names, data, folds, goal)
@@ -53,7 +55,8 @@ def _built(plan: Plan, tuned: TunedMembers, impostors: Trials, goal: Goal) -> tu
         data.opinions.take(np.flatnonzero(folds != NO_FOLD)),
         lambda kept: out_of_fold(combiner, data.select(kept), folds),
     )
-    recipe, known = plan.recipe, known_trials(tuned)
+    recipe = plan.recipe
+    known = known_trials(tuned)
     methods = methods_for(
         recipe.normalisation, recipe, tuned.corpus.train, members, fusion.combiner
     )

@@ -94,7 +94,8 @@ def _combined(
 ) -> list[_System]:
     def task(chosen: Correspondency) -> tuple[_Combination, Combiners, Goal]:
         names = tuple(tuned.members[at].pair.name for at in chosen.members)
-        tuning, tested = tuned.tuning.select(chosen.members), test.select(chosen.members)
+        tuning = tuned.tuning.select(chosen.members)
+        tested = test.select(chosen.members)
         combination = _Combination(chosen, names, tuning, tuned.folds, tested, truth)
         return combination, plan.combiners, Goal(plan.recipe.rejection_cost)
 
@@ -125,7 +126,8 @@ def _verified(
         members = [tuned.members[at] for at in system.members]
         methods = methods_for(asked, plan.recipe, tuned.corpus.train, members, system.combiner)
         verifier, held_out, _ = verifier_of(system.members, methods)
-        method, llrs = verifier.normaliser.method, verifier.llrs_of(test.select(system.members))
+        method = verifier.normaliser.method
+        llrs = verifier.llrs_of(test.select(system.members))
         return replace(
             system,
             tuned=system.tuned.verified(method, held_out, Costs()),

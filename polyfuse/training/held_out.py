@@ -82,13 +82,16 @@ def tune_members(work: Workspace, plan: Plan, corpus: Corpus) -> TunedMembers:
 
 
 def _out_of_fold(work: Workspace, plan: Plan, corpus: Corpus) -> _HeldOut:
-    kind, classes = work.kind, corpus.train.classes
+    kind = work.kind
+    classes = corpus.train.classes
     dataset = kind.divisible(corpus.train, work.features.units(corpus.train), plan.recipe.folds)
     dataset = dataset.take(np.unique(work.features.units(dataset).owners).tolist())
     folds = kind.folds(dataset, work.features.units(dataset), plan.recipe.folds)
     in_fold = [folds.numbers == fold for fold in np.unique(folds.numbers)]
     parts = [_remainder(dataset, np.flatnonzero(~held), classes) for held in in_fold]
-    scorings, samples, starts = [], [], []
+    scorings = []
+    samples = []
+    starts = []
     for held, members in zip(in_fold, fit_members(work, plan, corpus, parts), strict=True):
         places = np.flatnonzero(held)
         cases = tuning_cases(work, plan, dataset.take(places), len(classes), len(parts))
@@ -115,7 +118,8 @@ def _remainder(dataset: Dataset, samples: Ints, classes: tuple[str, ...]) -> Dat
 def _with_thresholds(
     work: Workspace, plan: Plan, corpus: Corpus, members: list[Member], held_out: _HeldOut
 ) -> TunedMembers:
-    dataset, cases = held_out.dataset, held_out.cases
+    dataset = held_out.dataset
+    cases = held_out.cases
     opinions = form_opinions(members, held_out.scoring)
     truth = dataset.labels(corpus.train.classes)[cases.samples]
     # Cases that nobody saw say nothing about thresholds, and would only dilute the rates.

@@ -67,7 +67,8 @@ def _must_refit(work: Workspace, plan: Plan, tuned: TunedMembers, members: list[
 def _trials(
     work: Workspace, plan: Plan, tuned: TunedMembers, refit: bool, with_background: bool
 ) -> Trials:
-    corpus, classes = tuned.corpus, tuned.corpus.train.classes
+    corpus = tuned.corpus
+    classes = tuned.corpus.train.classes
     parts = _left_out(work, plan, tuned) if refit else [known_trials(tuned).as_strangers()]
     if corpus.background and with_background:
         parts.append(_scored(work, plan, tuned.members, corpus.background, classes))

@@ -72,7 +72,8 @@ class _Fit:
 
     def checked_frames(self, features: FeatureCache) -> int:
         """Count the frames, and refuse a class that has too few."""
-        classes, feature = self.dataset.classes, self.pair.feature
+        classes = self.dataset.classes
+        feature = self.pair.feature
         labels = self.dataset.labels(classes)[features.units(self.dataset).owners]
         totals = np.bincount(labels, features.counts(self.dataset, feature), len(classes))
         counts = totals.clip(max=self.frames_per_class).astype(int).tolist()

@@ -79,7 +79,8 @@ class TrialRun:
             draw_curves([Curve(*names)], plot)
 
     def _result(self) -> Row:
-        model, speakers = self.stored.model, Groups(np.array(self.claimed))
+        model = self.stored.model
+        speakers = Groups(np.array(self.claimed))
         return {
             "system": model.fusion.part.name,
             "kind": "fusion",

@@ -52,7 +52,8 @@ def compare(
     `test`, which may be left out only when `data` is a manifest with test rows.
     """
     options = Options.among(locals())
-    combiners, methods = as_list(combiners), as_list(normalisations)
+    combiners = as_list(combiners)
+    methods = as_list(normalisations)
     planner = Planner(options)
     chosen = _changed_study(planner.recipe(), bool(pairs), combiners, methods)
     study = chosen.study

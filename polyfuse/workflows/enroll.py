@@ -119,7 +119,8 @@ def _valid_name(speaker: str) -> str:
 
 
 def _require_enrollable(stored: StoredModel, origin: Origin, dataset: Dataset) -> None:
-    model, nouns = stored.model, dataset.nouns
+    model = stored.model
+    nouns = dataset.nouns
     obstacles = model.obstacles_to_enrolling()
     what = f"enrol {nouns.labels}"
     if not obstacles and dataset.classes[0] in model.classes:

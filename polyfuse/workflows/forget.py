@@ -75,7 +75,8 @@ def delete(
 
 
 def _require_forgettable(store: Store, stored: StoredModel, speaker: str) -> None:
-    model, ref = stored.model, stored.ref
+    model = stored.model
+    ref = stored.ref
     nouns = kind_of(model).nouns
     obstacles = model.obstacles_to_enrolling()
     if (

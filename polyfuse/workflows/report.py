@@ -27,7 +27,8 @@ def write_report(
 
     Only its owner can read the file. It replaces an earlier report, and nothing else.
     """
-    database, path = Store(store), Path(output)
+    database = Store(store)
+    path = Path(output)
     try:
         require_spare_file(path, [database.path])
         if path.exists() and not is_report(path):

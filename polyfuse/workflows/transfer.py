@@ -18,7 +18,8 @@ def export_model(
 
     The file is readable by its owner alone. One that exists is replaced only with `force`.
     """
-    database, target = Store(store), Path(file)
+    database = Store(store)
+    target = Path(file)
     require_spare_file(target, [database.path])
     _require_free(target, force)
     export = read_export(database, name)

@@ -66,7 +66,8 @@ class Verifier:
 
     def _cautious(self, threshold: float) -> float:
         """Allow for voices more alike than any among the few that were tried."""
-        voices, spread = self.impostors.voices, float(self.impostors.trials.std())
+        voices = self.impostors.voices
+        spread = float(self.impostors.trials.std())
         threshold += _MARGIN * spread / max(voices - 1, 1)
         # So few say next to nothing about the tail: ask also for a score nearer a true speaker's.
         return max(threshold, self.floor) if voices <= _VERY_FEW else threshold

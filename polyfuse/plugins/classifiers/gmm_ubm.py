@@ -86,7 +86,8 @@ class AdaptedMixtures(Classifier):
         """Draw frames evenly from every voice, in random order."""
         sources = [data.background] if data.background else [data, data.copies]
         voices = [v for source in sources if source for v in source.by_class() if len(v)]
-        rng, most = data.rng(), -(-_TRAINING_FRAMES * self.components // len(voices))
+        rng = data.rng()
+        most = -(-_TRAINING_FRAMES * self.components // len(voices))
         drawn = [voice[rng.permutation(len(voice))[:most]] for voice in voices]
         return rng.permutation(np.concatenate(drawn))
 
@@ -99,7 +100,8 @@ class AdaptedMixtures(Classifier):
     def _pulls(self, sums: Floats) -> tuple[Floats, Floats]:
         """Return counts, and summed distances from the background means in standard deviations."""
         _, means, variances = self.background_
-        counts, precision = sums[:, :, :1], variances**-0.5
+        counts = sums[:, :, :1]
+        precision = variances**-0.5
         pulls = (sums[:, :, 1:] - counts * means) * precision
         shift = np.einsum("scd,cd->sd", pulls, precision) / (counts[:, :, 0] @ precision**2)
         return counts, pulls - self.channel * counts * precision * shift[:, None, :]
@@ -135,7 +137,8 @@ class AdaptedMixtures(Classifier):
     def _rivalry(self) -> tuple[Floats, Floats]:
         """The regularised inverse of the classes' cosines, and their cosines with the guests."""
         moves, squares = self._classes
-        count, lengths = moves.shape[1] - self.guests, np.sqrt(squares.sum(axis=0)).clip(1e-12)
+        count = moves.shape[1] - self.guests
+        lengths = np.sqrt(squares.sum(axis=0)).clip(1e-12)
         cosines = moves[:, :count].T @ moves / lengths[:count, None] / lengths
         return _inverse(cosines[:, :count] + _RIDGE * np.eye(count)), cosines[:, count:]
 

@@ -21,7 +21,8 @@ class Machine(NamedTuple):
 
 def lifted(values: Floats, gamma: float) -> Floats:
     """Return frames in the form that makes `kernel` one product and one exponential."""
-    ones, squares = np.ones((len(values), 1)), np.vecdot(values, values)[:, None]
+    ones = np.ones((len(values), 1))
+    squares = np.vecdot(values, values)[:, None]
     return np.hstack([2 * gamma * values, -gamma * squares, -gamma * ones], dtype=np.float32)
 
 
@@ -66,7 +67,8 @@ def solve(positives: Floats, pool: Floats, usable: Ints, gamma: float, cost: flo
         # Those close to the margin would only be added in the next round.
         close = np.argsort(-outputs, kind="stable")[: min(2 * len(breaking) + 50, len(working))]
         working = np.append(working, close[np.isfinite(outputs[close])])
-    coefficients, negative = np.zeros(len(rows), np.float32), np.zeros(len(pool), np.float32)
+    coefficients = np.zeros(len(rows), np.float32)
+    negative = np.zeros(len(pool), np.float32)
     coefficients[solver.support_] = duals
     negative[usable[working]] = coefficients[len(positives) :]
     return Machine(coefficients[: len(positives)], negative, float(solver.intercept_[0]))

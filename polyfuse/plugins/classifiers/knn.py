@@ -25,7 +25,8 @@ class NearestNeighbours(RowClassifier):
     rows: Annotated[int, between(2, 10**9)] = 20_000
 
     def learn(self, values: Floats, labels: Ints) -> None:
-        self.values_, self.labels_ = values, labels
+        self.values_ = values
+        self.labels_ = labels
 
     def logits(self, values: Floats) -> Floats:
         parts = blocks(len(values), len(self.values_))

@@ -53,7 +53,8 @@ class Scores(FrameClassifier):
         return normalise(other + scores * (self.accuracy_ - other))
 
     def _accuracy(self, data: TrainingData) -> float:
-        values, places = data.frames.values, self.places_[data.frame_labels]
+        values = data.frames.values
+        places = self.places_[data.frame_labels]
         right = values[np.arange(len(values)), places][places >= 0].sum(dtype=np.float64)
         accuracy = (right + 1) / (values.any(axis=1).sum() + 2)
         # Under chance, the label would become the least likely class.

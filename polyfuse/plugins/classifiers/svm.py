@@ -46,8 +46,10 @@ class Svm(RowClassifier):
         vars(self).pop("_by_class", None)
         # scikit-learn turns the signs round when there are two classes.
         sign = -1 if len(solver.classes_) == 2 else 1
-        self.vectors_, self.ends_ = values[solver.support_], solver.n_support_.cumsum()
-        self.duals_, self.biases_ = sign * solver.dual_coef_.T, sign * solver.intercept_
+        self.vectors_ = values[solver.support_]
+        self.ends_ = solver.n_support_.cumsum()
+        self.duals_ = sign * solver.dual_coef_.T
+        self.biases_ = sign * solver.intercept_
 
     def logits(self, values: Floats) -> Floats:
         width = max(len(self.ends_) ** 2, int(np.diff(self.ends_, prepend=0).max()))

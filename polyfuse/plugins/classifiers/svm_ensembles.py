@@ -91,7 +91,8 @@ class Ensemble(FrameClassifier):
         return self._scorer(lifted(self._standardised(values), self.gamma_))
 
     def score_frames(self, values: Floats) -> Floats:
-        outputs, fitted = self.outputs(values), vars(self)
+        outputs = self.outputs(values)
+        fitted = vars(self)
         sizes = fitted["sizes_"][:, :, None]
         if self.scoring == "distance":
             return np.asarray(np.where(sizes > 0, outputs, -np.inf).max(axis=1).T)
@@ -120,7 +121,8 @@ class Ensemble(FrameClassifier):
         voices = [self._standardised(impostors[label]) for label in chosen]
         pools = in_threads(self._reduced, voices)
         probes = [rng.permutation(voice)[: _PROBES // len(voices)] for voice in voices]
-        self.pool_, self.probes_ = np.concatenate(pools), np.concatenate(probes)
+        self.pool_ = np.concatenate(pools)
+        self.probes_ = np.concatenate(probes)
         return np.repeat(chosen, list(map(len, pools))), np.repeat(chosen, list(map(len, probes)))
 
     def _fit_machines(
@@ -133,7 +135,8 @@ class Ensemble(FrameClassifier):
         odds = self.representatives / len(self.pool_) / self.machines  # Of one subset of one voice.
 
         def train(subset: Ints) -> Floats:
-            at, vectors = next(places), self._reduced(values[subset])
+            at = next(places)
+            vectors = self._reduced(values[subset])
             machine = solve(vectors, self.pool_, np.flatnonzero(in_pool), self.gamma_, self.cost)
             support = np.flatnonzero(machine.negative)
             duals = np.append(machine.positive, machine.negative[support])
@@ -143,7 +146,8 @@ class Ensemble(FrameClassifier):
             )
             rows["vectors_"][at, : len(vectors)] = vectors
             rows["positives_"][at, : len(vectors)] = machine.positive
-            rows["negatives_"][at], rows["biases_"][at] = machine.negative, machine.bias
+            rows["negatives_"][at] = machine.negative
+            rows["biases_"][at] = machine.bias
             rows["sigmoids_"][at] = _platt(own, others, odds)
             rows["sizes_"][at] = len(subset)
             return np.asarray(own)

@@ -17,7 +17,8 @@ class DempsterShafer(Combiner):
     complexity = 3
 
     def fit(self, data: TuningData) -> Self:
-        labels, seen = data.opinions.labels, data.opinions.seen
+        labels = data.opinions.labels
+        seen = data.opinions.seen
         right, rejected = labels == data.truth, labels == REJECTED
         counts = np.stack([right, ~right & ~rejected, rejected & seen]).sum(axis=2)
         counts[2, ~seen.any(axis=1)] = 1

@@ -36,7 +36,8 @@ class _Local(LinearPool):
     def fit(self, data: TuningData) -> Self:
         members, _, classes = data.opinions.probabilities.shape
         data = at_most(data, min(self.stored, max(_MOST_VALUES // (members * classes), 1)))
-        self.probabilities_, self.seen_ = data.opinions.probabilities, data.opinions.seen
+        self.probabilities_ = data.opinions.probabilities
+        self.seen_ = data.opinions.seen
         of_truth = self.probabilities_[:, np.arange(len(data.truth)), data.truth]
         self.right_ = (self.probabilities_ >= of_truth[:, :, None]).sum(axis=2) == 1
         return self

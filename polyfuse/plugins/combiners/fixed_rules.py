@@ -33,7 +33,8 @@ class Median(Combiner):
 
     def support(self, opinions: Opinions) -> Floats:
         ordered = np.sort(_unseen_last(opinions), axis=0)
-        voters, samples = _voters(opinions), np.arange(len(opinions))
+        voters = _voters(opinions)
+        samples = np.arange(len(opinions))
         return _shares((ordered[(voters - 1) // 2, samples] + ordered[voters // 2, samples]) / 2)
 
 

@@ -65,7 +65,8 @@ class GatedPool(LinearPool):
         likelihood, right = np.zeros((2, self.steps + 1, len(groups)))
         for fold in range(_FOLDS):
             held = groups % _FOLDS == fold
-            held_out, path = problem.take(held), problem.take(~held).em(self.shrinkage)
+            held_out = problem.take(held)
+            path = problem.take(~held).em(self.shrinkage)
             for step, gates in enumerate(islice(path, self.steps + 1)):
                 likelihood[step, held], right[step, held] = held_out.judge(gates)
         helps = _clearly_gains(likelihood, groups) & _clearly_gains(right, groups)

@@ -68,7 +68,8 @@ def _centred(opinions: Opinions) -> Floats:
 
 
 def _cross_entropy(weights: Floats, scores: Floats, truth: Ints) -> tuple[float, Floats, Floats]:
-    logits, samples = np.tensordot(weights, scores, axes=1), np.arange(len(truth))
+    logits = np.tensordot(weights, scores, axes=1)
+    samples = np.arange(len(truth))
     weighted = scores * softmax(logits)
     expected = weighted.sum(axis=2)
     loss = (log_sum_exp(logits) - logits[samples, truth]).mean()

@@ -31,7 +31,8 @@ class Stacking(Combiner):
         # A class that tuning lacks could never win, so it gets one sample on which all agree.
         absent = np.setdiff1d(np.arange(classes), data.truth)
         agreed = np.tile(np.eye(classes)[absent] - 1 / classes, members)
-        inputs, truth = np.vstack([_inputs(data.opinions), agreed]), np.append(data.truth, absent)
+        inputs = np.vstack([_inputs(data.opinions), agreed])
+        truth = np.append(data.truth, absent)
         self.weights_, self.biases_ = fit_softmax(inputs, truth, self.cost)
         return self
 

@@ -36,7 +36,8 @@ class Switch(Combiner):
         # Training depends on the members' order, so the data sets that order and not the user.
         self.order_ = _canonical_order(data.opinions)
         data, rng = data.select(self.order_), data.rng()
-        inputs, targets = self._inputs(data.opinions), self.desired_outputs(data)
+        inputs = self._inputs(data.opinions)
+        targets = self.desired_outputs(data)
         self.centre_, self.scale_ = centre_and_scale(inputs)
         self.layers_ = train_network(
             (inputs - self.centre_) / self.scale_,
@@ -54,7 +55,8 @@ class Switch(Combiner):
         opinions = opinions.select(self.order_)
         inputs = (self._inputs(opinions) - self.centre_) / self.scale_
         ratings = sigmoid(logits(self.layers_, inputs).astype(np.float64)) * opinions.seen.T
-        samples, winners = np.arange(len(opinions)), ratings.argmax(axis=1)
+        samples = np.arange(len(opinions))
+        winners = ratings.argmax(axis=1)
         said = opinions.labels[winners, samples]
         support = np.zeros((len(opinions), len(opinions.classes)))
         support[samples, said] = ratings[samples, winners] * (said != REJECTED)

@@ -21,7 +21,8 @@ class DecisionTemplates(Combiner):
         return self
 
     def support(self, opinions: Opinions) -> Floats:
-        seen, probabilities = opinions.seen, opinions.probabilities.astype(np.float64)
+        seen = opinions.seen
+        probabilities = opinions.probabilities.astype(np.float64)
         squares = (
             np.einsum("jtk,jtk->t", probabilities, probabilities)[:, None]
             - 2 * (probabilities @ self.templates_.swapaxes(1, 2)).sum(axis=0)
@@ -36,7 +37,8 @@ class DecisionTemplates(Combiner):
 def _templates(probabilities: Floats, truth: Ints) -> Floats:
     """Return each class's mean probabilities. One with no samples is taken to be typical."""
     classes = probabilities.shape[1]
-    sums, counts = np.zeros((classes, classes)), np.bincount(truth, minlength=classes)[:, None]
+    sums = np.zeros((classes, classes))
+    counts = np.bincount(truth, minlength=classes)[:, None]
     np.add.at(sums, truth, probabilities)
     own = np.trace(sums) / len(truth) if len(truth) else 1 / classes
     typical = np.where(np.eye(classes), own, (1 - own) / max(classes - 1, 1))

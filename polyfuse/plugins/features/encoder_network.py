@@ -103,7 +103,8 @@ def _layout_fault(inputs: list[Any]) -> str | None:
     """Say what keeps a network from taking filterbanks, if anything does."""
     if len(inputs) != 1:
         return f"takes {len(inputs)} inputs ({', '.join(each.name for each in inputs)})"
-    shape, kind = inputs[0].shape, inputs[0].type
+    shape = inputs[0].shape
+    kind = inputs[0].type
     shown = f"[{', '.join(str(size or '?') for size in shape)}]"
     fixed = [size if isinstance(size, int) else None for size in shape]
     if kind not in _TYPES:

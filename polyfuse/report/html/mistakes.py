@@ -40,7 +40,9 @@ class Mistakes:
 
     def __init__(self, decisions: Sequence[Any], right_members: Mapping[int, int]) -> None:
         wrong = [each for each in decisions if each.best != each.truth]
-        self.count, self.decided, self.right_members = len(wrong), len(decisions), right_members
+        self.count = len(wrong)
+        self.decided = len(decisions)
+        self.right_members = right_members
         self.class_sizes = Counter(each.truth for each in decisions)
         self.class_errors = Counter(each.truth for each in wrong)
         self.sample_sizes = Counter((each.sample, each.truth) for each in decisions)

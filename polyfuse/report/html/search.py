@@ -38,5 +38,6 @@ class Search:
         # The worst tenth would squeeze the contest into a sliver.
         shown = [*sorted(values)[: len(values) * 9 // 10], *efficient[1], *chosen[1]]
         plane = Plane(Axis.spanning([0, *costs]), Axis.spanning(shown))
-        tried, front = plane.dots(costs, values), plane.line(*efficient)
+        tried = plane.dots(costs, values)
+        front = plane.line(*efficient)
         return Scatter(plane, tried, plane.dots(*efficient), front, plane.dots(*chosen))

@@ -32,8 +32,11 @@ class Section:
     """Reads all that the templates need from a `RunReader`, which is not kept."""
 
     def __init__(self, run: Any) -> None:
-        self.about, self.settings, self.packages = run.about, run.settings, run.packages
-        self.datasets, self.training = run.datasets, run.training
+        self.about = run.about
+        self.settings = run.settings
+        self.packages = run.packages
+        self.datasets = run.datasets
+        self.training = run.training
         self.search = Search(run.candidates) if run.candidates else None
         searched = self.search.systems if self.search else []
         self.names = Names([*(row.system for row in run.results), *searched])
@@ -61,7 +64,8 @@ class Decided:
     """What is known of systems that name classes, beyond their rates."""
 
     def __init__(self, run: Any, standings: Standings) -> None:
-        best, decisions = standings.best, cache(run.decisions)
+        best = standings.best
+        decisions = cache(run.decisions)
         voters = standings.team if standings.fusions else standings.members
         self.voters = len(voters)
         right = run.right_answers([member.result for member in voters])
@@ -92,8 +96,10 @@ def _rejection_chart(tradeoffs: dict[Any, Tradeoff]) -> Chart:
 def _det_chart(run: Any, results: Sequence[Any]) -> Chart:
     ticks = [tick for tick in TICKS if tick != 0.2]  # On a phone, its label would touch the next.
     axis = Axis({float(deviates(tick / 100)): f"{tick:g}" for tick in ticks})
-    plane, lines = Plane(axis, axis), []
+    plane = Plane(axis, axis)
+    lines = []
     for row in results:
-        curve, equal = deviates(densified(run.curve(row.result))), deviates([row.eer / 100])
+        curve = deviates(densified(run.curve(row.result)))
+        equal = deviates([row.eer / 100])
         lines.append(Line(row, plane.line(*curve), plane.dots(equal, equal)))
     return Chart(plane, lines)

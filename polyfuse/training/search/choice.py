@@ -13,7 +13,8 @@ from polyfuse.training.search.strategy import Measurements, standing
 
 # With few speakers almost any gap is within the noise, and fusion's whole gain would be given up.
 # So a smaller set may lose only this share of the samples, or this many if that is more.
-_MOST_SHARE, _MOST_SAMPLES = 0.002, 2
+_MOST_SHARE = 0.002
+_MOST_SAMPLES = 2
 
 
 def choose(search: SearchData, tried: Measurements) -> System:
@@ -21,7 +22,8 @@ def choose(search: SearchData, tried: Measurements) -> System:
 
     Combiners are compared by their errors, and a combiner's sets by the finer loss.
     """
-    found, places = rates(search, tried), {system: at for at, system in enumerate(tried)}
+    found = rates(search, tried)
+    places = {system: at for at, system in enumerate(tried)}
 
     def near_best(systems: list[System], row: int, spreads: int, most: float = 1) -> list[System]:
         ours = found[[places[system] for system in systems], row]
@@ -54,7 +56,8 @@ def predict(search: SearchData, choices: Sequence[System], data: TuningData) -> 
     folds = fold_of_session[data.groups]
     best, top = np.zeros(len(folds), dtype=np.int64), np.zeros(len(folds))
     for fold in np.unique(folds):
-        (combiner, members), held = choices[fold], np.flatnonzero(folds == fold)
+        combiner, members = choices[fold]
+        held = np.flatnonzero(folds == fold)
         chosen = data.select(members)
         fusion = Fusion.fit(search.combiners[combiner], chosen.take(np.flatnonzero(folds != fold)))
         found = fusion.winners(chosen.opinions.take(held))

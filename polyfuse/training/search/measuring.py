@@ -62,7 +62,8 @@ class SearchData:
     @cached_property
     def key(self) -> str:
         """A hash of everything that shapes the measurements."""
-        data, digest = self.data, hashlib.sha256()
+        data = self.data
+        digest = hashlib.sha256()
         arrays = data.opinions.scores, data.opinions.probabilities, data.opinions.labels
         labels = data.truth, data.groups, self.sources
         for values in (*arrays, *labels, *data.opinions.summaries.values()):
@@ -95,10 +96,12 @@ class SearchData:
         data = self.data.select(system.members)
         best, own, rival = np.zeros((3, len(data.truth)))
         for held, fusion in fitted_without(self.combiners[system.combiner], data, self.folds):
-            opinions, truth = data.opinions.take(held), (np.arange(len(held)), data.truth[held])
+            opinions = data.opinions.take(held)
+            truth = (np.arange(len(held)), data.truth[held])
             support = fusion.support(opinions)
             best[held] = Winners.of(support, opinions).best
-            own[held], support[truth] = support[truth], -np.inf
+            own[held] = support[truth]
+            support[truth] = -np.inf
             rival[held] = support.max(axis=1)
         return best != data.truth, overlaps(own, rival)
 

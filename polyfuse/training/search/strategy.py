@@ -21,7 +21,9 @@ _BEAM_WIDTH = {False: 2, True: 1}
 # Sets stop growing after this many sizes that bring no gain.
 _PATIENCE = 3
 # How many of the other combiners get to change the set, by how many steps, trying how many each.
-_OTHER_COMBINERS, _STEPS, _MOVES = 2, 3, 6
+_OTHER_COMBINERS = 2
+_STEPS = 3
+_MOVES = 6
 
 
 class _OutOfTimeError(Exception):
@@ -70,7 +72,8 @@ class _Walk:
         self._ranked(0, [(member,) for member in self.search.members])
         if not self._exhaust(0):
             self._shrink(self._climb(self._grow()))
-        seeds, others = self._shortlist(), range(1, len(self.search.combiners))
+        seeds = self._shortlist()
+        others = range(1, len(self.search.combiners))
         starts = [
             System(combiner, self._ranked(combiner, seeds)[0])
             for combiner in others

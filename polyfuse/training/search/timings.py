@@ -23,7 +23,8 @@ class Timings:
         cls, kind: InputKind, members: Sequence[Member], samples: Sequence[Sample]
     ) -> "Timings":
         """Time everything on the first rows, or on the first recording, which must hold speech."""
-        features, scoring = {}, {}
+        features = {}
+        scoring = {}
         for feature in features_of(member.pair for member in members):
             extract, amount = kind.timed_work(feature, samples)
             frames = extract()

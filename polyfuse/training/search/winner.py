@@ -222,6 +222,7 @@ def _evidence(work: Workspace, plan: Plan, tuned: TunedMembers) -> tuple[TuningD
 
 def _timings(work: Workspace, tuned: TunedMembers) -> Timings:
     """Start at the first case, which is known to have something to extract."""
-    samples, cases = tuned.tuned_on.samples, tuned.cases
+    samples = tuned.tuned_on.samples
+    cases = tuned.cases
     first = replace(samples[cases.samples[0]], start=float(cases.starts[0]))
     return Timings.measure(work.kind, tuned.members, [first, *samples])
