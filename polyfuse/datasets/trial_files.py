@@ -4,8 +4,9 @@ import csv
 import logging
 import re
 from array import array
-from collections.abc import Iterable
-from itertools import chain, compress, repeat
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, compress, count, islice, repeat, zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ _FORMS = {
 }
 _CHANNEL = re.compile(r"#channel=([12])$")
 _GROUPED = r"[-+\u2212]?[1-9]\d{0,2}[.,]\d{3}$"
+_ROWS_AT_ONCE = 256  # Few enough not to set off the garbage collector.
 
 
 def split_side(tested: str) -> tuple[str, int | None]:
@@ -39,8 +41,9 @@ class TrialFile:
         self.file, self.value = file, value
         #: Each trial's two names on two lines, which takes half the memory of a tuple.
         self.trials: list[str] = []
-        self.cells: list[str] = []
-        self.rows = array("i")
+        #: The cells, one on a line, in a text for each batch of rows: a list takes far more memory.
+        self.texts: list[str] = []
+        self._rows: list[Sequence[int]] = []
         blocks = read_blocks(file)
         head = next(blocks, "")
         layout = find_layout(head, value)
@@ -52,19 +55,20 @@ class TrialFile:
             self._check_headings(head.split("\n", layout.lines_above)[:-1])
 
     def truths(self) -> Bools:
-        meanings = {cell: TRUTHS.get(cell.lower()) for cell in dict.fromkeys(self.cells)}
-        for at in (self.cells.index(cell) for cell in meanings if meanings[cell] is None):
-            raise self._misfit(self.rows[at], [self.trials[at], self.cells[at]])
-        return np.fromiter(map(meanings.get, self.cells), bool)
+        meanings = {cell: TRUTHS.get(cell.lower()) for cell in dict.fromkeys(_lines(self.texts))}
+        for cell in (cell for cell in meanings if meanings[cell] is None):
+            at = [*_lines(self.texts)].index(cell)
+            raise self._misfit(self._row(at), [self.trials[at], cell])
+        return np.fromiter(map(meanings.get, _lines(self.texts)), bool)
 
     def scores(self) -> Floats:
-        values = np.fromiter(map(_number, self.cells), float)
-        if marks := _doubtful_marks("\n".join(self.cells), self.layout.separator):
+        values = _numbers(self.texts, len(self.trials))
+        if marks := _doubtful_marks("\n".join(self.texts), self.layout.separator):
             in_doubt = re.compile(f"(?={_GROUPED}).*[{marks}]")
-            values[[bool(in_doubt.match(cell)) for cell in self.cells]] = np.nan
-        for at in np.flatnonzero(~(np.abs(values) < 1e30)):
-            cause = f"for {_quoted(self.trials[at])}, {why_no_number(self.cells[at])}"
-            raise fault_at(self.file, self.rows[at], cause)
+            values[[bool(in_doubt.match(cell)) for cell in _lines(self.texts)]] = np.nan
+        for at in np.flatnonzero(~(np.abs(values) < 1e30))[:1].tolist():
+            cause = f"for {_quoted(self.trials[at])}, {why_no_number([*_lines(self.texts)][at])}"
+            raise fault_at(self.file, self._row(at), cause)
         return values
 
     def distinct(self) -> dict[str, int]:
@@ -73,9 +77,9 @@ class TrialFile:
         for at, trial in enumerate(_alike(self.trials)):
             if (first := places.setdefault(trial, at)) != at:
                 cause = (
-                    f"it repeats the trial {_quoted(trial)} of row {self.rows[first]}. Keep one."
+                    f"it repeats the trial {_quoted(trial)} of row {self._row(first)}. Keep one."
                 )
-                raise fault_at(self.file, self.rows[at], cause)
+                raise fault_at(self.file, self._row(at), cause)
         return places
 
     def scores_of(self, wanted: dict[str, int]) -> Floats:
@@ -85,6 +89,8 @@ class TrialFile:
         if bool(_CHANNEL.search(trials[0])) != bool(_CHANNEL.search(next(iter(wanted)))):
             trials = self._without_sides(trials)
             wanted = {trial: at for at, trial in enumerate(self._without_sides(wanted))}
+        if trials == [*wanted]:
+            return self.scores()
         spare = len(wanted)  # The place for those that are not wanted.
         places = np.fromiter(map(wanted.get, trials, repeat(spare)), np.int64)
         scores = np.full(spare + 1, np.nan)
@@ -110,33 +116,51 @@ class TrialFile:
         return bare
 
     def _read(self, blocks: Iterable[str]) -> None:
-        separator, roles, row, _ = self.layout
-        width = len(roles)
-        # A column that the file lacks is read from an empty cell past its end.
-        claimed, tested, side, value = (
-            [*roles, role].index(role) for role in ("claimed", "tested", "side", self.value)
-        )
-        try:
-            for cells in rows_of(blocks, separator, row):
-                row += 1
-                if len(cells) != width:
-                    if "".join(cells[width:]).strip():
-                        raise self._misfit(row, cells)
-                    cells.extend([""] * width)
-                cells.append("")
-                a, b, cell = cells[claimed].strip(), cells[tested].strip(), cells[value].strip()
-                if a and b and (cell or value == width) and "\n" not in a and "\n" not in b:
-                    part = self._channel(row, cells[side]) if side < width else ""
-                    self.trials.append(f"{a}\n{b}{part}")
-                    self.cells.append(cell)
-                    self.rows.append(row)
-                elif "".join(cells).strip():
-                    raise self._misfit(row, cells)
-        except csv.Error:
-            raise fault_at(self.file, row + 1, "a quote is not closed at its cell's end.") from None
+        separator, _, above, _ = self.layout
+        rows = rows_of(blocks, separator, above)
+        for first in count(above + 1, _ROWS_AT_ONCE):
+            batch: list[list[str]] = []  # It keeps the rows above one that cannot be read.
+            try:
+                batch.extend(islice(rows, _ROWS_AT_ONCE))
+            except csv.Error:
+                self._add(first, batch)  # A fault further up is named first.
+                cause = "a quote is not closed at its cell's end."
+                raise fault_at(self.file, first + len(batch), cause) from None
+            if not batch:
+                return
+            self._add(first, batch)
+
+    def _add(self, first: int, batch: list[list[str]]) -> None:
+        """Take the trials in some rows a column at a time, which is faster than row by row."""
+        numbers: Sequence[int] = range(first, first + len(batch))
+        if not (columns := self._columns(batch)):
+            is_filled = [*map(str.strip, map("".join, batch))]
+            numbers, batch = array("i", compress(numbers, is_filled)), [*compress(batch, is_filled)]
+            if not (columns := self._columns(batch)):
+                at = next(at for at, cells in enumerate(batch) if not self._columns([cells]))
+                raise self._misfit(numbers[at], batch[at])
+        trials = map("\n".join, zip(columns["claimed"], columns["tested"], strict=True))
+        if "side" in columns:
+            trials = map(str.__add__, trials, map(self._channel, numbers, columns["side"]))
+        self.trials.extend(trials)
+        self._rows.append(numbers)
+        if cells := columns.get(self.value):
+            self.texts.append("\n".join(cells))
+
+    def _row(self, at: int) -> int:
+        return [*chain.from_iterable(self._rows)][at]
+
+    def _columns(self, batch: list[list[str]]) -> dict[str, list[str]] | None:
+        """Return each role's cells, unless a row has too few, too many, or one of several lines."""
+        roles = self.layout.roles
+        columns = [[*map(str.strip, each)] for _, *each in zip_longest(roles, *batch, fillvalue="")]
+        named = {role: columns[roles.index(role)] for role in roles}
+        needed = [named[role] for role in ("claimed", "tested", self.value) if role in named]
+        is_whole = all(all(cells) and "\n" not in "".join(cells) for cells in needed)
+        return named if is_whole and not any(map(any, columns[len(roles) :])) else None
 
     def _channel(self, row: int, side: str) -> str:
-        if not (channel := SIDES.get(side.strip().lower())):
+        if not (channel := SIDES.get(side.lower())):
             cause = f"{shown(side)} is no side. Write a for the left channel, or b for the right."
             raise fault_at(self.file, row, cause)
         return f"#channel={channel}"
@@ -165,12 +189,18 @@ def _alike(trials: list[str]) -> list[str]:
     return trials if is_plain else normal(trial.replace("\\", "/") for trial in trials)
 
 
-def _number(cell: str) -> float:
-    try:
-        # Python would read `1_2` as 12.
-        return np.nan if "_" in cell else float(cell.replace(",", ".").replace("\u2212", "-"))
-    except ValueError:
-        return np.nan
+def _lines(texts: Iterable[str]) -> Iterator[str]:
+    return chain.from_iterable(text.split("\n") for text in texts)
+
+
+def _numbers(texts: list[str], size: int) -> Floats:
+    """Return each line's number, and NaN from the first that is none."""
+    # Python would read `1_2` as 12.
+    plain = (text.replace("_", "?").replace(",", ".").replace("\u2212", "-") for text in texts)
+    values = array("d")
+    with suppress(ValueError):
+        values.extend(map(float, _lines(plain)))
+    return np.append(values, np.full(size - len(values), np.nan))
 
 
 def _doubtful_marks(lines: str, separator: str) -> str:

@@ -43,9 +43,9 @@ class ScoredKey:
 def read_trials(file: Path) -> TrialList:
     """Read a list of claims, which need not say which are true."""
     listed = TrialFile(file, "truth", is_needed=False)
-    values = listed.truths().tolist() if listed.cells[0] else [None] * len(listed.cells)
+    values = listed.truths().tolist() if listed.texts else [None] * len(listed.trials)
     is_first = next(filter(None, listed.layout.roles)) == "truth" and not listed.layout.has_header
-    return TrialList(file, _pairs(listed.trials), values, is_first and listed.cells[0][0].isdigit())
+    return TrialList(file, _pairs(listed.trials), values, is_first and listed.texts[0][0].isdigit())
 
 
 def is_own_key(file: Path) -> bool:

@@ -133,3 +133,12 @@ def test_scores_without_sides_match_only_while_that_is_clear():
     sided = save("sided", written("{a} {b} a {score}") + "m y b 3\n")
     with pytest.raises(DataError, match="both sides of 'm y'"):
         read_scored_key(save("key", written("{a} {b} {word}")), [sided])
+
+
+@pytest.mark.parametrize("place", [255, 256, 600])
+@pytest.mark.parametrize("line", ["x y", "x y 1 2", "x y 1_2", 'x "y 1', "a t2 1"])
+def test_a_fault_far_down_is_blamed_on_its_row(line, place):
+    lines = ["" if 100 < at < 110 or 256 <= at < 512 else f"a t{at} 0.5" for at in range(700)]
+    lines[place] = line
+    with pytest.raises(DataError, match=f"row {place + 1}:"):
+        read_scores([save("scores", "\n".join(lines))])
