@@ -6,15 +6,15 @@ Two sets of rows are compared on the views that both have.
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from math import inf, log, pi
-from operator import itemgetter
 
 from polyfuse.core.errors import listing
+from polyfuse.datasets.row_hashes import ABSENT
 from polyfuse.datasets.samples import Sample
-from polyfuse.datasets.table_folders import ABSENT, TableFolder
+from polyfuse.datasets.table_folders import TableFolder
 
 logger = logging.getLogger(__name__)
 
@@ -35,23 +35,22 @@ def _first_copied(ours: Sequence[Sample], theirs: Sequence[Sample]) -> tuple[Sam
     assert isinstance(table, TableFolder)
     columns = other.compared if isinstance(other, TableFolder) else table.compared
     our_contents = table.contents(columns)
-    our_words = [our_contents[sample.row].split() for sample in ours]
-    their_words = [sample.content.split() for sample in theirs]
-    our_places, their_places = _places(our_words), _places(their_words)
-    if not (shared := [view for view in our_places if view in their_places]):
+    our_hashes = _by_view(our_contents[sample.row] for sample in ours)
+    their_hashes = _by_view(sample.content for sample in theirs)
+    if not (shared := [view for view in our_hashes if view in their_hashes]):
         return None
 
     def compared(views: list[str], is_continuous: bool) -> _Comparison:
-        return _Comparison(
-            _keyed(ours, our_words, [our_places[view] for view in views]),
-            _keyed(theirs, their_words, [their_places[view] for view in views]),
-            is_continuous,
-        )
+        our_views, their_views = ([side[v] for v in views] for side in (our_hashes, their_hashes))
+        # Nearly always, one view shows at little cost that no two rows are equal.
+        if any(set(a).isdisjoint(b) for a, b in zip(our_views, their_views, strict=True)):
+            return _Comparison([], [], is_continuous)
+        return _Comparison(_keyed(ours, our_views), _keyed(theirs, their_views), is_continuous)
 
     # A continuous view gives a copy away by itself, whatever became of the others.
     continuous = [
         layout
-        for layout, view in zip(our_places, table.views.values(), strict=True)
+        for layout, view in zip(our_hashes, table.views.values(), strict=True)
         if layout in shared and view.is_continuous()
     ]
     whole = compared(shared, bool(continuous))
@@ -64,19 +63,16 @@ def _first_copied(ours: Sequence[Sample], theirs: Sequence[Sample]) -> tuple[Sam
     return None
 
 
-def _places(words: Sequence[Sequence[str]]) -> dict[str, int]:
-    """Return where each view's hash is among a row's words."""
-    layouts = words[0][0].split(",")[: min(map(len, words)) - 1]
-    return {layout: at for at, layout in enumerate(layouts, start=1)}
+def _by_view(contents: Iterable[str]) -> dict[str, Sequence[str]]:
+    """Return the rows' hashes of each view that all of them have a word for."""
+    layouts, *hashes = zip(*map(str.split, contents), strict=False)
+    return dict(zip(layouts[0].split(","), hashes, strict=False))
 
 
-def _keyed(
-    samples: Sequence[Sample], words: Sequence[Sequence[str]], places: Sequence[int]
-) -> list[tuple[Sample, Hashable]]:
+def _keyed(samples: Sequence[Sample], views: list[Sequence[str]]) -> list[tuple[Sample, Hashable]]:
     """Return the rows that have any of some views, each with its hashes of those."""
-    pick = itemgetter(*places)
-    nothing = pick([ABSENT] * (max(places) + 1))
-    return [(s, key) for s, key in zip(samples, map(pick, words), strict=True) if key != nothing]
+    keys, nothing = zip(*views, strict=True), (ABSENT,) * len(views)
+    return [(sample, key) for sample, key in zip(samples, keys, strict=True) if key != nothing]
 
 
 @dataclass

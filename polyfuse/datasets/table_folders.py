@@ -1,10 +1,10 @@
 """Folders of tables: `labels.csv`, and one file for each view, joined by id."""
 
-import hashlib
 import logging
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from polyfuse.core.arrays import Bools, Floats, Ints
 from polyfuse.core.components import Extractor
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.views import TableView
+from polyfuse.datasets import row_hashes
 from polyfuse.datasets.data_frames import IN_MEMORY, as_csv
 from polyfuse.datasets.folders import visible
 from polyfuse.datasets.labels import require_spelt_as_classes
@@ -40,8 +41,6 @@ _UNREAD_SUFFIXES = (
     ".txt",
 )
 _NO_VIEWS = ("classes", "licence", "license", "readme")
-#: In a row's `content`, a view that it lacks.
-ABSENT = "-"
 
 
 def table_files(folder: Path, suffixes: Sequence[str] = TABLE_SUFFIXES) -> dict[str, Path]:
@@ -84,6 +83,7 @@ class TableFolder:
             raise DataError(f"{self.folder} has no tables of {needed}. Add one for each view.")
         self._values: dict[tuple[object, ...], Floats] = {}
         self._view_places: dict[TextFile, Ints] = {}
+        self._contents: dict[str, list[str]] = {}
         self._reported: set[str] = set()
         #: For each view, the columns by which its rows are compared with others.
         self.compared = {stem: view.features for stem, view in self.views.items()}
@@ -234,16 +234,17 @@ class TableFolder:
 
     @cached_property
     def ids(self) -> list[str]:
-        named = dict.fromkeys(name for view in self.views.values() for name in view.ids or ())
+        named = [view.ids for view in self.views.values() if view.ids]
         if self._labels_file:
-            return list(dict.fromkeys([*self._label_columns["id"], *named]))
-        if named and any(view.ids is None for view in self.views.values()):
+            named.insert(0, self._label_columns["id"])
+        elif not named:
+            return [str(row) for row in range(len(next(iter(self.views.values())).cells))]
+        elif any(view.ids is None for view in self.views.values()):
             raise DataError(
                 f"{self.folder} needs a labels.csv, whose ids are the .npy rows' order."
             )
-        return list(named) or [
-            str(row) for row in range(len(next(iter(self.views.values())).cells))
-        ]
+        is_alike = all(ids == named[0] for ids in named[1:])
+        return named[0] if is_alike else list(dict.fromkeys(chain.from_iterable(named)))
 
     def _column(self, name: str) -> list[str]:
         cells = self._label_columns.get(name, [])
@@ -261,8 +262,10 @@ class TableFolder:
             if len(view.cells) != len(listed):
                 raise DataError(f"{view.file} has {len(view.cells)} rows for {len(listed)} ids.")
             return np.append(np.arange(len(listed)), np.full(len(self.ids) - len(listed), -1))
+        if view.ids == self.ids:
+            return np.arange(len(self.ids))
         rows = dict(zip(view.ids, range(len(view.ids)), strict=True))
-        places = np.array([rows.get(name, -1) for name in self.ids])
+        places = np.fromiter(map(rows.get, self.ids, repeat(-1)), np.int64)
         if (places[: len(listed)] < 0).all():
             raise DataError(f"{view.file} has none of the ids, such as {self.ids[0]}. Check them.")
         lacking = {_as_retyped(self.ids[at]): self.ids[at] for at in np.flatnonzero(places < 0)}
@@ -275,15 +278,10 @@ class TableFolder:
 
     def contents(self, columns: Mapping[str, Sequence[str]]) -> list[str]:
         """Return each row's `content`, as `shared_rows` reads it."""
-        layouts, hashes = [], []
-        for stem, view in self.views.items():
-            names, own = view.hashes(columns.get(stem, ()))
-            layouts.append(hashlib.sha256(f"{stem} {names}".encode()).hexdigest()[:8])
-            places = np.where(self._has(view), self._places(view), len(own))
-            own.append(ABSENT)
-            hashes.append([own[at] for at in places.tolist()])
-        layout = ",".join(layouts)
-        return [" ".join((layout, *row)) for row in zip(*hashes, strict=True)]
+        if (key := repr(columns)) not in self._contents:
+            places = (np.where(self._has(v), self._places(v), -1) for v in self.views.values())
+            self._contents[key] = row_hashes.contents(self.views, columns, places)
+        return self._contents[key]
 
     def _digests(self) -> list[str]:
         """Hash each row whole. Stores hold these hashes, so what goes into them must not change."""
@@ -298,12 +296,7 @@ class TableFolder:
                 parts.append(self.values(TableView(table=stem, columns=columns, labels=True)))
             else:  # Unchecked, since a column that no member reads may hold anything.
                 parts.append(self._by_id(view, view.cells))
-        salt = hashlib.sha256(repr(names).encode()).digest()
-        both = zip(self.ids, zip(*parts, strict=True), strict=True)
-        return [
-            hashlib.sha256(b"".join([salt, *row, name.encode()])).hexdigest()[:32]
-            for name, row in both
-        ]
+        return row_hashes.digests(self.ids, names, parts)
 
     def rows(self, samples: Sequence[Sample]) -> list[dict[str, Floats]]:
         """Return each sample's numeric views by name, for extractors that take a row."""

@@ -37,7 +37,7 @@ TRIMMED = "coalesce(trim(replace({}, chr(9), ' ')), '')"
 #: SQL for a cell's number: NaN if it is empty, and infinity if it is anything else.
 #: DuckDB alone would read `1_2` as 12, and `+-1` as -1.
 NUMBER = f"""coalesce(
-    case when contains(cell, '_') or contains(cell, '+-') or contains(cell, '+\u2212')
+    case when contains(cell, '_') or (contains(cell, '+') and regexp_matches(cell, '[+][-\u2212]'))
         then 'inf'::double end,
     try_cast(cell as double),
     try_cast(replace(replace(trim(cell), ',', '.'), '\u2212', '-') as double),
@@ -108,11 +108,6 @@ class Reader:
             f"read_csv({copy}, {_SEPARATED}, delim = {literal(separator)}, "
             f"columns = {{{names}}}, strict_mode = {strict})"
         )
-
-    def lines(self, blocks: Iterable[str]) -> str:
-        """Return SQL for the whole lines of some text, as the column c0."""
-        options = "header = false, auto_detect = false, quote = '', escape = '', delim = chr(0)"
-        return f"read_csv({self._copy(blocks)}, {options}, columns = {{c0: 'varchar'}})"
 
     def table(self, file: TextFile, key: str) -> "Table":
         """Open a table whose header is the first row that names the column `key`."""
@@ -281,7 +276,7 @@ def blanked(head: str, end: int) -> str:
 
 def _with_blank_rows(block: str) -> str:
     """Put a space on each empty line, which DuckDB would not count as a row."""
-    return f"\n{block}".replace("\n\n", "\n \n").replace("\n\n", "\n \n")[1:]
+    return re.sub("\n(?=\n)", "\n ", f"\n{block}")[1:]
 
 
 def literal(text: str | Path) -> str:

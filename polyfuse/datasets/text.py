@@ -40,7 +40,10 @@ def fault_at(file: TextFile, row: int, cause: str) -> DataError:
 
 def normal(names: Iterable[str]) -> list[str]:
     """Spell alike the names that look alike: join accents, and make no-break spaces plain."""
-    return [name if name.isascii() else _plain(name) for name in map(str, names)]
+    names = list(map(str, names))
+    if "".join(names).isascii():
+        return names
+    return [name if name.isascii() else _plain(name) for name in names]
 
 
 def _plain(name: str) -> str:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -113,26 +112,6 @@ class View:
             return False
         return bool(((values[1:] > values[:-1]).mean(axis=0) >= 0.95).sum() >= 3)
 
-    def hashes(self, columns: Sequence[str]) -> tuple[str, list[str]]:
-        """Return what names some columns, and a hash of each row's values in them.
-
-        Neither depends on the columns' order, or on how a number is spelt. If the view lacks any
-        of the columns, or none is given, its features stand in.
-        """
-        if not columns or not {*map(_loosely, columns)} <= {*map(_loosely, self.columns)}:
-            columns = self.features
-        columns = sorted(columns, key=_loosely)
-        rows: Iterable[Any]
-        if self.is_text():
-            rows = map(str.encode, self.labels())
-        else:
-            cells = np.ascontiguousarray(self.cells_of(columns) + 0, "<f4")  # -0 becomes 0.
-            cells[np.isnan(cells)] = np.nan  # There are many NaNs.
-            rows = cells
-        # One column is read as labels whatever its name.
-        names = [] if len(columns) == 1 else [*map(_loosely, columns)]
-        return repr(names), [blake2b(row, digest_size=8).hexdigest() for row in rows]
-
     def require_no_row_numbers(self) -> None:
         if self.row_numbers:
             raise DataError(
@@ -163,9 +142,9 @@ class View:
         return values
 
     def _places(self, columns: Sequence[str]) -> list[int]:
-        places = {_loosely(name): at for at, name in enumerate(self.columns)}
+        places = {loosely(name): at for at, name in enumerate(self.columns)}
         places |= {name: at for at, name in enumerate(self.columns)}
-        found = [places.get(name, places.get(_loosely(name), -1)) for name in columns]
+        found = [places.get(name, places.get(loosely(name), -1)) for name in columns]
         if missing := [name for name, at in zip(columns, found, strict=True) if at < 0]:
             raise DataError(f"{self.file} lacks the columns {listing(missing)}. Add them.")
         return found
@@ -201,7 +180,8 @@ def require_distinct(file: TextFile, what: str, names: Sequence[str]) -> None:
         raise DataError(f"{file} repeats the {what} {listing(twice, most=3)}. Keep one of each.")
 
 
-def _loosely(column: str) -> str:
+def loosely(column: str) -> str:
+    """Return a column's name, whatever its case and spacing."""
     return " ".join(column.lower().split())
 
 
