@@ -1,12 +1,17 @@
 """Small inputs of each kind, and a plugin whose extractors read files themselves."""
 
 import shutil
+import sqlite3
+from contextlib import closing
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import soundfile
+from typer.main import get_command
 
+from polyfuse.cli import app
 from tests.helpers import install_plugin
 
 RATE = 16_000
@@ -33,7 +38,7 @@ _READERS = """
         def extract(self, source):
             sound = np.frombuffer(source.read_bytes()[44:], "<i2")
             frames = sound[: len(sound) // 128 * 128].reshape(-1, 128) * np.hanning(128)
-            return np.log(np.abs(np.fft.rfft(frames)).mean(axis=0))[None]
+            return np.diff(np.log(np.abs(np.fft.rfft(frames)).mean(axis=0)))[None]
 
     @hookimpl
     def polyfuse_extractors():
@@ -95,3 +100,19 @@ def some_voices(split, folder, speakers=(1, 2, 3), count=4):
             name = f"voice-{speaker}/{number}.wav"
             shutil.copy(split / name, Path(folder, name))
     return Path(folder)
+
+
+@cache
+def _command():
+    return get_command(app)
+
+
+def run(*arguments):
+    """Run a command in this process, and return its status. Errors are raised."""
+    return _command().main([*map(str, arguments)], standalone_mode=False) or 0
+
+
+def rows_of(sql, *values):
+    """Read the default store in this process, which is quicker than `polyfuse.query`."""
+    with closing(sqlite3.connect("polyfuse.db")) as connection:
+        return connection.execute(sql, values).fetchall()

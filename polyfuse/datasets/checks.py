@@ -58,14 +58,25 @@ def require_one_label_each(dataset: Dataset) -> None:
             )
 
 
+class Copies:
+    """Finds, among some samples, those that hold some of the same content as another."""
+
+    def __init__(self, samples: Iterable[Sample]) -> None:
+        self._by_hash = defaultdict(list)
+        for sample in samples:
+            for key in filter(None, (sample.digest, sample.content)):
+                self._by_hash[key].append(sample)
+
+    def of(self, sample: Sample) -> Sample | None:
+        """Return the first of them."""
+        alike = (s for key in (sample.digest, sample.content) for s in self._by_hash.get(key, ()))
+        return next((other for other in alike if _overlap(sample, other) > 0), None)
+
+
 def first_shared(ours: Iterable[Sample], theirs: Iterable[Sample]) -> tuple[Sample, Sample] | None:
     """Return two samples, one from each side, that hold some of the same content."""
-    by_hash = defaultdict(list)
-    for sample in theirs:
-        for key in filter(None, (sample.digest, sample.content)):
-            by_hash[key].append(sample)
-    pairs = ((a, b) for a in ours for key in (a.digest, a.content) for b in by_hash.get(key, ()))
-    return next(((a, b) for a, b in pairs if _overlap(a, b) > 0), None)
+    copies = Copies(theirs)
+    return next(((sample, copy) for sample in ours if (copy := copies.of(sample))), None)
 
 
 def _overlap(a: Sample, b: Sample) -> float:

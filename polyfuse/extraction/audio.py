@@ -50,7 +50,7 @@ class Audio(Files):
     are_voices = True
 
     def tuning_unit(self) -> str:
-        return "clip" if self.clip_seconds < _WHOLE_SECONDS else self.whole_unit
+        return "clip" if self.clip_seconds < _WHOLE_SECONDS else self.nouns.sample
 
     def overlapping(self, hop: float) -> Self:
         return replace(self, clip_seconds=min(self.clip_seconds, 4 * hop), hop=hop)

@@ -67,8 +67,6 @@ class InputKind(ABC):
     features: Sequence[Part[Extractor]]
 
     nouns: ClassVar[Nouns]
-    #: What stored results call a sample that is decided on whole.
-    whole_unit: ClassVar[str] = "recording"
     #: Whether units are clips of speech, so that classes are speakers.
     are_voices: ClassVar[bool] = False
     #: Whether to train again for impostors even if the model is not to test for strangers.
@@ -179,7 +177,7 @@ class InputKind(ABC):
 
     def tuning_unit(self) -> str:
         """Say what thresholds are set on, unless the recipe has segments."""
-        return self.whole_unit
+        return self.nouns.sample
 
     def require_enough_frames(self, pair: Pair, counts: dict[str, int], where: str) -> None:
         """Refuse classes that the pair's classifier could not learn."""

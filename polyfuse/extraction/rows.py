@@ -45,7 +45,6 @@ _SCORES_A_TASK = 2_000_000
 @dataclass(frozen=True)
 class Rows(InputKind):
     nouns = nouns.OF_ROWS
-    whole_unit = "row"
     expects_strangers = False
     most_tuning_scores = 30_000_000
     few_samples = 5000
@@ -86,7 +85,7 @@ class Rows(InputKind):
         return copy or checks.first_shared(ours.samples, [row for row in theirs if not row.content])
 
     def require_files(self) -> None:
-        raise UsageError("This model reads tables, and this takes recordings.")
+        raise UsageError("This model reads tables, and this takes files.")
 
     def each(
         self, function: Callable[[Extracted], T], samples: Sequence[Sample], wanted: Wanted

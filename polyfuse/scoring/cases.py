@@ -9,6 +9,7 @@ import numpy as np
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.components import Extractor
 from polyfuse.core.frames import Frames, runs_of
+from polyfuse.core.fusion import NO_FOLD
 from polyfuse.core.keys import key_of
 from polyfuse.core.parts import Part
 from polyfuse.core.scoring import Scoring
@@ -53,7 +54,7 @@ class UnitCases:
             starts = np.append(units.column("start").round(3), starts[failed])
         else:
             samples = np.arange(len(dataset))
-        name = "clip" if by_clip else kind.whole_unit
+        name = "clip" if by_clip else kind.nouns.sample
         listed = CaseList(name, samples, starts, kind.groups(dataset)[samples])
         cases = numbers if by_clip else units.owners
         return cls(dataset, kind.key_for(dataset), listed, units, numbers, cases)
@@ -108,7 +109,7 @@ class SegmentCases:
         length: int,
         folds: int,
     ) -> "SegmentCases":
-        """Make segments of `length` frames of a feature."""
+        """Make segments of `length` frames of a feature, and one for each unreadable sample."""
         key = key_of("segments", features.kind.key_for(dataset), feature.key, length, folds)
         if (bounds := features.cache.get([key]).get(key)) is None:
             features.extract([dataset])
@@ -117,6 +118,8 @@ class SegmentCases:
             sliding = slide(np.bincount(labels), length, folds)
             bounds = [times[sliding.first], times[sliding.last], sliding.folds]
             features.cache.put_later("segments", dataset.classes, key, bounds)
+        if failed := sorted(features.inventory(dataset).errors):
+            key, bounds = key_of(key, failed), _with_empty_segments(bounds, failed)
         samples = (bounds[0] // _SPACING).astype(np.int64)
         groups = features.kind.groups(dataset)[samples]
         listed = CaseList("segment", samples, (bounds[0] % _SPACING).round(3), groups, length)
@@ -143,6 +146,14 @@ class SegmentCases:
 
 
 Cases = UnitCases | SegmentCases
+
+
+def _with_empty_segments(bounds: list[Floats], samples: list[int]) -> list[Floats]:
+    """Add a segment at the start of each of some samples, which have no frames."""
+    starts = np.array(samples) * _SPACING
+    places = bounds[0].searchsorted(starts)
+    added = starts, starts, NO_FOLD
+    return [np.insert(column, places, new) for column, new in zip(bounds, added, strict=True)]
 
 
 def _timeline(features: FeatureCache, dataset: Dataset, feature: Part[Extractor]) -> Floats:

@@ -1,13 +1,15 @@
 """Stores a model as the next version of its name, and says what the version before had more."""
 
 import logging
+import os
+import shlex
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 from polyfuse.core.errors import StoreError, listing
 from polyfuse.core.model import Model
+from polyfuse.datasets.checks import Copies
 from polyfuse.datasets.samples import Sample
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
@@ -47,12 +49,10 @@ def _report_dropped(store: Store, ref: ModelRef, run: Run) -> None:
         versions = find_versions(connection, ref.name)
     if not (earlier := [each for each in versions if each.version < ref.version]):
         return
-    used = {
-        key for each in run.splits for s in each.dataset.samples for key in (s.digest, s.content)
-    }
+    used = Copies(sample for split in run.splits for sample in split.dataset.samples)
     dropped = defaultdict(list)
     for sample in read_origin(store, earlier[-1]).enrolled():
-        if used.isdisjoint(filter(None, (sample.digest, sample.content))):
+        if not used.of(sample):
             dropped[sample.label].append(sample)
     if dropped:
         log.warning(
@@ -65,12 +65,10 @@ def _report_dropped(store: Store, ref: ModelRef, run: Run) -> None:
 
 
 def _enroll_command(store: Store, ref: ModelRef, label: str, samples: list[Sample]) -> str:
-    """The store has only ids for rows and Kaldi's utterances, and nothing for audio in memory."""
-    are_files = all(sample.path.suffix for sample in samples)
-    paths = [sample.name for sample in samples] if are_files else ["PATH"]
+    """Rows, Kaldi's utterances, audio in memory and files that have moved have no path to give."""
+    are_files = all(os.path.isfile(sample.path) for sample in samples)  # noqa: PTH113 - never raises
+    arguments = [label, *([sample.name for sample in samples] if are_files else ["PATH"])]
     elsewhere = store.path if store.path != Store().path else None
-    return command_line("enroll", ref.name, label, *map(_not_an_option, paths), store=elsewhere)
-
-
-def _not_an_option(path: str) -> str:
-    return f"./{path}" if path.startswith("-") and not Path(path).is_absolute() else path
+    if any(argument.startswith("-") for argument in arguments):
+        return f"{command_line('enroll', ref.name, store=elsewhere)} -- {shlex.join(arguments)}"
+    return command_line("enroll", ref.name, *arguments, store=elsewhere)

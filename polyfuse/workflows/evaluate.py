@@ -10,7 +10,7 @@ from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import Dataset
 from polyfuse.datasets.sources import open_source
 from polyfuse.extraction.kind import InputKind
-from polyfuse.extraction.kinds import kind_for
+from polyfuse.extraction.kinds import kind_for, kind_of
 from polyfuse.parallel import Workers
 from polyfuse.scoring.plots import draw_run, require_drawable
 from polyfuse.scoring.workspace import Workspace
@@ -58,7 +58,8 @@ def evaluate(
     stored = stored_model(database, name, encoder)
     model = stored.model
     if unit not in (None, "recording", "clip", "segment" if model.recipe.segments else None):
-        raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. Use recording or clip.")
+        advice = "Use recording or clip." if kind_of(model).are_voices else "Leave it out."
+        raise UsageError(f"The recipe of {stored.ref} has no unit '{unit}'. {advice}")
     threshold = model.test_for_strangers(closed_set, false_accept)
     plan = Plan.of_model(model, encoder)
     kind = kind_for(plan.features if unit in (None, "segment") else model.features, model.recipe)

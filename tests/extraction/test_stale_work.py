@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import polyfuse
-from tests.inputs import RATE, samples_of, save, some_voices
+from tests.inputs import RATE, rows_of, samples_of, save, some_voices
 
 
 def test_a_timeline_follows_an_edit_to_kaldis_segments(team, voices):
@@ -18,7 +18,7 @@ def test_a_timeline_follows_an_edit_to_kaldis_segments(team, voices):
 
     assert heard(0, 3) == [("turn", "voice-1")]
     assert heard(3, 6) == [("turn", "voice-2")]
-    assert polyfuse.query("select label from turns").rows == [("voice-2",)]
+    assert rows_of("select label from turns") == [("voice-2",)]
 
 
 def test_the_same_files_are_read_whole_and_then_as_audio(readers, voices):

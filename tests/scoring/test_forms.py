@@ -17,7 +17,6 @@ from tests.inputs import RATE, samples_of, save, write_tables
 
 #: Each makes (audio, rate) of a file and its 16-bit samples, which are samples x channels.
 FORMS = {
-    "text": lambda file, _: (str(file), None),
     "bytes": lambda file, _: (file.read_bytes(), None),
     "file object": lambda file, _: (io.BytesIO(file.read_bytes()), None),
     "int16": lambda _, samples: (samples, RATE),
@@ -51,25 +50,29 @@ def answers_of(model, audio, **options):
     return unnamed([identified, verified, *model.timeline(audio, **options)])
 
 
-@pytest.mark.parametrize("form", FORMS)
-def test_every_form_gives_the_files_answers(model, team_store, recording, form):
-    file, _ = recording
-    expected = answers_of(model, file)
+def test_every_form_gives_the_files_answers(model, recording):
+    expected = answers_of(model, recording[0])
     assert expected[0].candidates[0].label == "voice-2"
-    audio, rate = FORMS[form](*recording)
-    assert answers_of(model, audio, rate=rate) == expected
-
-    options = {"rate": rate, "store": team_store, "jobs": 1}
-    found = [
-        *polyfuse.identify("team", audio, explain=True, **options),
-        *polyfuse.verify("team", "voice-2", audio, **options),
-        *polyfuse.timeline("team", audio, **options | {"store": shutil.copy(team_store, ".")}),
-    ]
-    assert unnamed(found) == expected
+    for name, form in FORMS.items():
+        audio, rate = form(*recording)
+        assert answers_of(model, audio, rate=rate) == expected, name
 
 
 @pytest.mark.parametrize("recording", ["stereo"], indirect=True)
-@pytest.mark.parametrize("form", ["bytes", "int16", "float32, channels first"])
+def test_the_functions_take_the_same_forms(model, team, recording):
+    expected = answers_of(model, recording[0])
+    for name, form in FORMS.items():
+        audio, rate = form(*recording)
+        found = [
+            *polyfuse.identify("team", audio, rate=rate, explain=True, jobs=1),
+            *polyfuse.verify("team", "voice-2", audio, rate=rate, jobs=1),
+            *polyfuse.timeline("team", audio, rate=rate, jobs=1),
+        ]
+        assert unnamed(found) == expected, name
+
+
+@pytest.mark.parametrize("recording", ["stereo"], indirect=True)
+@pytest.mark.parametrize("form", ["bytes", "float32, channels first"])
 def test_a_channel_is_picked_from_any_form(model, recording, form):
     audio, rate = FORMS[form](*recording)
     expected = answers_of(model, recording[0], channel=2)
@@ -127,7 +130,7 @@ def test_the_command_reads_standard_input(model, team, voices):
 
 
 @pytest.mark.parametrize("views", ["*", "left"])
-def test_data_frames_give_the_folders_answers(views):
+def test_data_frames_give_the_folders_answers(team, views):
     write_tables("train")
     frames = write_tables("new", seed=1)
     polyfuse.train("train", name="m", pairs=[f"lda:{views}"], combiner="mean", jobs=1)

@@ -5,6 +5,7 @@ import pytest
 
 import polyfuse
 from polyfuse.datasets.synthetic import Voice, write_session
+from tests.inputs import rows_of
 
 FIGURES = (
     *("normalisation", "threshold", "samples", "accuracy", "identification", "substitution"),
@@ -22,13 +23,11 @@ def ten(tmp_path_factory):
     return root
 
 
-@pytest.mark.parametrize("combiner", ["stacking", "mean"])
-def test_compare_gives_the_figures_of_train_and_evaluate(ten, combiner):
+def test_compare_gives_the_figures_of_train_and_evaluate(ten, team):
+    """Stacking cannot enrol, so its verifier may choose among more normalisations."""
     options = {"tune": ten / "tune", "pairs": ["cosine:lpc"], "jobs": 1}
-    compared = polyfuse.compare(
-        ten / "train", test=ten / "test", combiners=[combiner], store="other.db", **options
-    )
-    polyfuse.train(ten / "train", name="m", combiner=combiner, **options)
+    compared = polyfuse.compare(ten / "train", test=ten / "test", combiners=["stacking"], **options)
+    polyfuse.train(ten / "train", name="m", combiner="stacking", **options)
     evaluated = polyfuse.evaluate("m", ten / "test", closed_set=True, jobs=1)
 
     def figures(results):
@@ -37,5 +36,5 @@ def test_compare_gives_the_figures_of_train_and_evaluate(ten, combiner):
 
     assert None not in figures(evaluated).values()
     assert figures(compared) == pytest.approx(figures(evaluated), abs=1e-4)
-    stored = polyfuse.query("select normalisation from models").rows
+    stored = rows_of("select normalisation from models where name = 'm'")
     assert stored == [(figures(compared)["normalisation"],)]

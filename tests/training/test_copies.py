@@ -7,7 +7,7 @@ import pytest
 
 import polyfuse
 from polyfuse import DataError
-from tests.inputs import QUICK, samples_of, save, some_voices
+from tests.inputs import QUICK, rows_of, samples_of, save, some_voices
 
 
 @pytest.fixture(scope="module")
@@ -39,10 +39,10 @@ def test_a_copy_of_training_audio_cannot_measure_or_tune(use):
     for _ in ("decoded now", "known to the store"):
         with pytest.raises(DataError, match=r"copy.wav is also in the training data, as .*2/3.fl"):
             USES[use]()
-    assert polyfuse.query("select count(*) from runs").rows == [(1,)]
+    assert rows_of("select count(*) from runs") == [(1,)]
     Path("new/voice-2/copy.wav").unlink()
     USES[use]()
-    assert polyfuse.query("select count(*) from runs").rows == [(2,)]
+    assert rows_of("select count(*) from runs") == [(2,)]
 
 
 def test_a_copy_cannot_play_a_stranger():
