@@ -4,6 +4,7 @@ from .core.errors import PolyfuseError as PolyfuseError
 from .core.errors import StoreError as StoreError
 from .core.errors import UsageError as UsageError
 from .estimator import FusionClassifier as FusionClassifier
+from .measuring.evaluating import Measured as Measured
 from .scoring.claims import Verification as Verification
 from .scoring.identification import Candidate as Candidate
 from .scoring.identification import Identification as Identification
@@ -18,7 +19,6 @@ from .storage.queries import Result as Result
 from .storage.queries import Results as Results
 from .storage.queries import Rows as Rows
 from .storage.timelines import Turn as Turn
-from .training.evaluating import Measured as Measured
 from .training.saving import Trained as Trained
 from .training.search.winner import Searched as Searched
 from .training.search.winner import Tried as Tried

@@ -53,7 +53,9 @@ class Bench:
             return sum(model.identify(path).label == label for path, label in later.items())
 
         model, lost = self.train(train)
-        counts = Counter({"named, clean": named(model), "true": len(train), "true, lost": len(lost)})
+        counts = Counter(
+            {"named, clean": named(model), "true": len(train), "true, lost": len(lost)}
+        )
         counts["called one person, wrongly"] = self.warnings.text.count("one person")
 
         # A tenth is misfiled: an outsider's recording and a teammate's, in turn.

@@ -15,7 +15,7 @@ import numpy as np
 
 import polyfuse
 from polyfuse.training.search import winner as searching
-from polyfuse.training.search.measuring import System
+from polyfuse.training.search.systems import System
 
 FEATURES = ["lpc", "lpc-cepstrum", "cepstrum", "mel-cepstrum", "linear-cepstrum"]
 CLASSIFIERS = ["distance", "vq", "vq(covariance=own)", "gmm", "gmm(components=8)", "mlp", "lda"]

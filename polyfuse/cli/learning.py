@@ -138,9 +138,7 @@ def forget(
     if done.other_models:
         views.say(f"Other models still hold {speaker}: {', '.join(done.other_models)}.")
     if done.other_runs:
-        views.say(
-            f"Other runs still list their recordings: {', '.join(map(str, done.other_runs))}."
-        )
+        views.say(f"Other runs still list their samples: {', '.join(map(str, done.other_runs))}.")
 
 
 def announce(trained: "polyfuse.Trained", store: Path) -> None:

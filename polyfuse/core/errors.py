@@ -2,9 +2,6 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class PolyfuseError(Exception):
@@ -29,13 +26,6 @@ class PluginError(PolyfuseError):
 
 class StoreError(PolyfuseError):
     """The store cannot be used, or lacks what was asked for."""
-
-
-def or_raised(found: T | DataError) -> T:
-    """Raise the error that a task returned in place of a result."""
-    if isinstance(found, DataError):
-        raise found
-    return found
 
 
 def listing(names: Iterable[str], most: int = 8) -> str:

@@ -32,7 +32,7 @@ class Model:
     threshold: float
     verifier: Verifier
     #: For guests: classes enrolled for one command, which may also be among the model's own.
-    spot_verifier: Verifier | None
+    guest_verifier: Verifier | None
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -93,7 +93,7 @@ class Model:
 
     def with_guests(self, frames: Mapping[str, Mapping[str, Floats]]) -> "Model":
         """Return a copy with more classes, which sway no other's score."""
-        return replace(self.enrolled(frames, True), verifier=self.spot_verifier or self.verifier)
+        return replace(self.enrolled(frames, True), verifier=self.guest_verifier or self.verifier)
 
     def as_all_guests(self) -> "Model":
         return replace(self, members=tuple(member.as_all_guests() for member in self.members))

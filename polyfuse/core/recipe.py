@@ -13,6 +13,7 @@ from polyfuse.core.errors import DataError, PluginError, UsageError
 from polyfuse.core.files import open_regular
 from polyfuse.core.registry import Registry, describe
 from polyfuse.core.settings import between
+from polyfuse.core.syntax import alternatives
 from polyfuse.core.verification.normalisation import Method
 
 _LONGEST = 20_000
@@ -41,7 +42,8 @@ class Study(_Table, frozen=True):
 
     @property
     def grid(self) -> list[str]:
-        return [f"{name}:{feature}" for name in self.classifiers for feature in self.features]
+        pairs = (f"{name}:{feature}" for name in self.classifiers for feature in self.features)
+        return [each for pair in pairs for each in alternatives(pair)]
 
     def __post_init__(self) -> None:
         if bool(self.classifiers) != bool(self.features):

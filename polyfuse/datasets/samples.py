@@ -44,10 +44,13 @@ class Sample:
     #: The id of a table's row, or of a Kaldi utterance.
     id: str = ""
     #: For a table's row, the `TableFolder` and its place there. For a manifest's, its number.
-    table: object = field(default=None, compare=False, repr=False)
+    table: object = field(default=None, repr=False)
     row: int = field(default=0, compare=False)
     #: Audio that is held in memory. `path` is then only its name.
     sound: Sound | None = field(default=None, repr=False)
+
+    def __hash__(self) -> int:
+        return hash((self.id or self.path, self.start))  # Hashing every field slows large tables.
 
     @property
     def origin(self) -> Path | Sound:

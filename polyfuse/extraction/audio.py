@@ -25,7 +25,7 @@ from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.extraction.bands import common_band, wide_enough
 from polyfuse.extraction.extractors import checked_frames, checked_frames_of_each, times_of
 from polyfuse.extraction.files import Files
-from polyfuse.extraction.kind import Done, Extracted, T, Wanted
+from polyfuse.extraction.kind import Done, Extracted, T
 from polyfuse.extraction.units import Block, Units, stacked
 
 if TYPE_CHECKING:  # Workers are spared the store's imports.
@@ -49,8 +49,8 @@ class Audio(Files):
     nouns = nouns.OF_AUDIO
     are_voices = True
 
-    def tuning_unit(self) -> str:
-        return "clip" if self.clip_seconds < _WHOLE_SECONDS else self.nouns.sample
+    def tunes_on_clips(self) -> bool:
+        return self.clip_seconds < _WHOLE_SECONDS
 
     def overlapping(self, hop: float) -> Self:
         return replace(self, clip_seconds=min(self.clip_seconds, 4 * hop), hop=hop)
@@ -92,7 +92,7 @@ class Audio(Files):
         return cut_to_split(dataset, units.weight_of(len(dataset)), bounds, count)
 
     def _batch(
-        self, function: Callable[[Extracted], T], wanted: Wanted, samples: dict[int, Sample]
+        self, function: Callable[[Extracted], T], with_content: bool, samples: dict[int, Sample]
     ) -> list[Done[T]]:
         extractors = [part.new() for part in self.features]
         done: list[Done[T]] = []
@@ -104,7 +104,8 @@ class Audio(Files):
                     results[place] = self._attempt(function, place, blocks)
                     if isinstance(results[place], DataError):
                         recording.close()
-                content = _content(recording) if wanted.content else ""
+                is_wanted = with_content and not all(samples[place].content for place in results)
+                content = _content(recording) if is_wanted else ""
             done += [Done([place], result, content) for place, result in results.items()]
         return done
 

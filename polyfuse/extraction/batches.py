@@ -12,8 +12,7 @@ import numpy as np
 from polyfuse.core.errors import DataError
 from polyfuse.core.keys import file_digest
 from polyfuse.datasets.samples import Sample
-from polyfuse.extraction.kind import T, Wanted
-from polyfuse.parallel import Workers
+from polyfuse.extraction.kind import Pass, T
 
 #: One task's samples, by their places among all.
 Batch: TypeAlias = dict[int, Sample]
@@ -26,20 +25,17 @@ _BATCH_BYTES = 2**20
 
 
 def map_batches(
-    function: Callable[[Batch], list[T]],
-    samples: Sequence[Sample],
-    wanted: Wanted,
-    workers: Workers,
+    function: Callable[[Batch], list[T]], samples: Sequence[Sample], how: Pass
 ) -> Iterator[T]:
     """Yield the function's results, in the order that decodes each channel of a file once."""
-    if workers.scheduler is not None:
+    if how.workers is None:
+        return iter(function(dict(enumerate(samples))))
+    if how.workers.scheduler is not None:
         function = partial(_if_present, function)
         samples = [replace(sample, path=sample.path.absolute()) for sample in samples]
-    tasks = [
-        (batch,) for batch in _batches(samples, _MOST_SCORING_TASKS if wanted.scores else None)
-    ]
+    tasks = [(batch,) for batch in _batches(samples, _MOST_SCORING_TASKS if how.classes else None)]
     here = len(tasks) < _LEAST_BATCHES
-    return chain.from_iterable(workers.map(function, tasks, wanted.description, here=here))
+    return chain.from_iterable(how.workers.map(function, tasks, how.description, here=here))
 
 
 def _batches(samples: Sequence[Sample], most: int | None) -> list[Batch]:

@@ -14,7 +14,7 @@ from polyfuse.core.parts import Part
 from polyfuse.datasets.samples import Dataset, Sample
 from polyfuse.extraction.frame_file import FrameFile
 from polyfuse.extraction.inventory import Inventory, keep_inventory, stored_inventory
-from polyfuse.extraction.kind import Done, Extracted, InputKind, Wanted
+from polyfuse.extraction.kind import Done, Extracted, InputKind, Pass
 from polyfuse.extraction.units import Block, Units
 from polyfuse.parallel import Workers
 from polyfuse.storage.cache import Cache
@@ -27,7 +27,7 @@ class _Written(NamedTuple):
 
 
 class FeatureCache:
-    """Call `extract` before asking for frames. A dataset's inventory is also kept in the store."""
+    """Call `extract` before asking for frames; for units alone, `take_inventories` will do."""
 
     def __init__(self, kind: InputKind, workers: Workers, cache: Cache) -> None:
         self.kind = kind
@@ -61,7 +61,6 @@ class FeatureCache:
         self.extract(dataset for dataset in new if dataset.key not in self._inventories)
 
     def inventory(self, dataset: Dataset) -> Inventory:
-        self.take_inventories([dataset])
         return self._inventories[dataset.key]
 
     def units(self, dataset: Dataset) -> Units:
@@ -93,8 +92,8 @@ class FeatureCache:
     def _add(self, samples: list[Sample]) -> None:
         if not samples:
             return
-        wanted = Wanted("Extracting features", content=True)
-        found = self.kind.spread(Extracted.whole, samples, wanted, self._workers)
+        how = Pass(self._workers, "Extracting features", with_content=True)
+        found = self.kind.map(Extracted.whole, samples, how)
         inventory, written = Inventory.gathered(map(self._written, found))
         first = len(self._numbers)
         self._numbers |= {sample: number for number, sample in enumerate(samples, first)}
@@ -126,10 +125,14 @@ class FeatureCache:
         owners = np.repeat(np.arange(len(dataset)), stops - starts)
         own = starts[owners] + np.arange(len(owners)) - owners.searchsorted(owners)
         self._unit_numbers[dataset.key] = own
-        if dataset.key not in self._inventories:
-            self._inventories[dataset.key] = inventory = Inventory(
-                replace(self._units.take(own), owners=owners),
-                {at: self._errors[n] for at, n in enumerate(numbers) if n in self._errors},
-                {at: self._contents[n] for at, n in enumerate(numbers) if n in self._contents},
-            )
+        inventory = Inventory(
+            replace(self._units.take(own), owners=owners),
+            {at: self._errors[n] for at, n in enumerate(numbers) if n in self._errors},
+            {at: self._contents[n] for at, n in enumerate(numbers) if n in self._contents},
+        )
+        if dataset.key in self._inventories:
+            # It came from the store, and so from features that could read every sample.
+            inventory.require_readable(dataset)
+        else:
+            self._inventories[dataset.key] = inventory
             keep_inventory(self.cache, self.kind, dataset, inventory)

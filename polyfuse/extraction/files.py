@@ -31,9 +31,8 @@ from polyfuse.datasets.samples import ENROLLED, Dataset, Sample
 from polyfuse.datasets.sources import FileSource, Source
 from polyfuse.extraction.batches import map_batches
 from polyfuse.extraction.extractors import checked_frames, times_of
-from polyfuse.extraction.kind import Done, Extracted, InputKind, T, Wanted
+from polyfuse.extraction.kind import Done, Extracted, InputKind, Pass, T
 from polyfuse.extraction.units import Block, Units
-from polyfuse.parallel import Workers
 
 if TYPE_CHECKING:  # Workers are spared the store's imports.
     from polyfuse.extraction.feature_cache import FeatureCache
@@ -73,19 +72,10 @@ class Files(InputKind):
     def first_shared(self, ours: Dataset, theirs: Iterable[Sample]) -> tuple[Sample, Sample] | None:
         return checks.first_shared(ours.samples, theirs)
 
-    def each(
-        self, function: Callable[[Extracted], T], samples: Sequence[Sample], wanted: Wanted
+    def map(
+        self, function: Callable[[Extracted], T], samples: Sequence[Sample], how: Pass
     ) -> Iterator[Done[T]]:
-        return iter(self._batch(function, wanted, dict(enumerate(samples))))
-
-    def spread(
-        self,
-        function: Callable[[Extracted], T],
-        samples: Sequence[Sample],
-        wanted: Wanted,
-        workers: Workers,
-    ) -> Iterator[Done[T]]:
-        return map_batches(partial(self._batch, function, wanted), samples, wanted, workers)
+        return map_batches(partial(self._batch, function, how.with_content), samples, how)
 
     def task_sizes(self, units: Units) -> Floats:
         return np.full(len(units), 1 / _FILES_A_TASK)
@@ -115,7 +105,7 @@ class Files(InputKind):
         return session_folds(dataset, units.weight_of(len(dataset)), count)
 
     def _batch(
-        self, function: Callable[[Extracted], T], wanted: Wanted, samples: dict[int, Sample]
+        self, function: Callable[[Extracted], T], with_content: bool, samples: dict[int, Sample]
     ) -> list[Done[T]]:
         """Work through one task's samples, which come by their places."""
         extractors = [part.new() for part in self.features]
@@ -139,7 +129,7 @@ class Files(InputKind):
 
     def _path_features(self, sample: Sample, extractors: list[Extractor]) -> dict[str, TimedFrames]:
         both = zip(self.features, extractors, strict=True)
-        if not (readers := [(part, each) for part, each in both if each.input == "path"]):
+        if not (readers := [(part, each) for part, each in both if each.input != "audio"]):
             return {}
         with _on_disk(sample) as path:
             return {part.name: checked_frames(part, each, path) for part, each in readers}

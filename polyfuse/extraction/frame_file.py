@@ -34,8 +34,15 @@ class FrameFile:
         return np.asarray(offset + starts * _row_bytes(rows))
 
     def read(self, rows: Floats, offsets: Ints, counts: Ints) -> Floats:
-        """Fill an array with so many rows from each offset. Neighbours are read at one go."""
+        """Return so many rows from each offset, in an array like `rows`."""
         offsets, counts = offsets[counts > 0], counts[counts > 0]
+        if len(rows) and (counts == 1).all() and np.ptp(offsets) < 8 * rows.nbytes:
+            # The rows of a table's fold are many and close, so all that they span is read.
+            size = _row_bytes(rows)
+            first = self._file.seek(int(offsets.min()))
+            span = np.frombuffer(self._file.read(int(np.ptp(offsets)) + size), np.uint8)
+            picked = np.lib.stride_tricks.sliding_window_view(span, size)[offsets - first]
+            return np.asarray(picked.view(rows.dtype).reshape(rows.shape))
         is_apart = offsets != np.append(-1, offsets + counts * _row_bytes(rows))[:-1]
         bounds = [*(counts.cumsum() - counts)[is_apart].tolist(), len(rows)]
         for at, offset in enumerate(offsets[is_apart].tolist()):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol, TypeVar
 
 from polyfuse.core.errors import DataError, listing
+from polyfuse.datasets.checks import require_one_label_each
 from polyfuse.datasets.samples import Dataset
 from polyfuse.extraction.kind import Done, InputKind
 from polyfuse.extraction.units import Units
@@ -52,8 +53,9 @@ class Inventory:
         if not self.contents:
             return dataset
         placed = enumerate(dataset.samples)
-        samples = tuple(replace(s, content=self.contents.get(at, "")) for at, s in placed)
-        return replace(dataset, samples=samples)
+        samples = tuple(replace(s, content=self.contents.get(at, s.content)) for at, s in placed)
+        require_one_label_each(decoded := replace(dataset, samples=samples))
+        return decoded
 
     def problems(self) -> list[str]:
         return list(dict.fromkeys(map(str, self.errors.values())))
@@ -65,8 +67,10 @@ class Inventory:
             more = f" Nor can these be used: {names}." if others else ""
             raise DataError(f"{self.errors[first]}{more}")
 
-    def require_every_class(self, dataset: Dataset) -> None:
+    def require_evidence(self, dataset: Dataset) -> None:
         """Warn of samples that have no units, and refuse a class that has only those."""
+        if not len(self.units):
+            self.require_readable(dataset)
         nouns = dataset.nouns
         counted = {*self.units.owners.tolist(), *self.errors}
         if absent := sorted(set(dataset.classes) - {dataset.samples[at].label for at in counted}):

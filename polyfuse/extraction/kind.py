@@ -48,13 +48,15 @@ class Done(NamedTuple, Generic[T]):
     content: str = ""
 
 
-class Wanted(NamedTuple):
-    """What a pass over samples is for."""
+class Pass(NamedTuple):
+    """How to go over some samples."""
 
-    description: str
-    #: How many scores it makes of each unit; none if it only keeps the features.
-    scores: int = 0
-    content: bool = False
+    #: With none, the work is done in the calling thread, whose settings are left alone.
+    workers: Workers | None = None
+    description: str = ""
+    #: How many classes the function scores, if it does more than keep the features.
+    classes: int | None = None
+    with_content: bool = False
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ class InputKind(ABC):
     features: Sequence[Part[Extractor]]
 
     nouns: ClassVar[Nouns]
+    #: What stored results call a sample that is decided on whole.
+    stored_as: ClassVar[str] = "recording"
     #: Whether units are clips of speech, so that classes are speakers.
     are_voices: ClassVar[bool] = False
     #: Whether to train again for impostors even if the model is not to test for strangers.
@@ -118,20 +122,10 @@ class InputKind(ABC):
     # Extracting features
 
     @abstractmethod
-    def each(
-        self, function: Callable[[Extracted], T], samples: Sequence[Sample], wanted: Wanted
+    def map(
+        self, function: Callable[[Extracted], T], samples: Sequence[Sample], how: Pass
     ) -> Iterator[Done[T]]:
-        """Give the samples' features to a function, in this thread."""
-
-    @abstractmethod
-    def spread(
-        self,
-        function: Callable[[Extracted], T],
-        samples: Sequence[Sample],
-        wanted: Wanted,
-        workers: Workers,
-    ) -> Iterator[Done[T]]:
-        """Do as `each` does, but on the workers and in any order."""
+        """Give the samples' features to a function. The results come in any order."""
 
     @abstractmethod
     def task_sizes(self, units: Units) -> Floats:
@@ -175,9 +169,9 @@ class InputKind(ABC):
         """Cut up samples where a class could not be dealt into folds otherwise."""
         return dataset
 
-    def tuning_unit(self) -> str:
-        """Say what thresholds are set on, unless the recipe has segments."""
-        return self.nouns.sample
+    def tunes_on_clips(self) -> bool:
+        """Say whether thresholds are set on clips, and not on whole samples."""
+        return False
 
     def require_enough_frames(self, pair: Pair, counts: dict[str, int], where: str) -> None:
         """Refuse classes that the pair's classifier could not learn."""
@@ -189,18 +183,6 @@ class InputKind(ABC):
                 f"{nouns.label}, and finds fewer for {listing(short)}. "
                 f"Add more, or leave the {nouns.label} out."
             )
-
-    def map(
-        self,
-        function: Callable[[Extracted], T],
-        samples: Sequence[Sample],
-        wanted: Wanted,
-        workers: Workers | None,
-    ) -> Iterator[Done[T]]:
-        """With no workers, this leaves the process's threads and settings alone."""
-        if workers is None:
-            return self.each(function, samples, wanted)
-        return self.spread(function, samples, wanted, workers)
 
     def _other_kind(self, source: Source, holds: str, needs: str) -> UsageError:
         names = listing((feature.name for feature in self.features), most=3)

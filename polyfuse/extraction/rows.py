@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby
+from itertools import groupby, starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,9 +29,8 @@ from polyfuse.datasets.shared_rows import first_copied
 from polyfuse.datasets.sources import Source, TableSource, open_source
 from polyfuse.datasets.table_folders import TableFolder
 from polyfuse.extraction.extractors import checked_frames
-from polyfuse.extraction.kind import Done, Extracted, InputKind, T, Wanted
+from polyfuse.extraction.kind import Done, Extracted, InputKind, Pass, T
 from polyfuse.extraction.units import Block, Units, stacked
-from polyfuse.parallel import Workers
 
 if TYPE_CHECKING:
     from polyfuse.extraction.feature_cache import FeatureCache
@@ -45,6 +44,7 @@ _SCORES_A_TASK = 2_000_000
 @dataclass(frozen=True)
 class Rows(InputKind):
     nouns = nouns.OF_ROWS
+    stored_as = "row"
     expects_strangers = False
     most_tuning_scores = 30_000_000
     few_samples = 5000
@@ -87,26 +87,16 @@ class Rows(InputKind):
     def require_files(self) -> None:
         raise UsageError("This model reads tables, and this takes files.")
 
-    def each(
-        self, function: Callable[[Extracted], T], samples: Sequence[Sample], wanted: Wanted
+    def map(
+        self, function: Callable[[Extracted], T], samples: Sequence[Sample], how: Pass
     ) -> Iterator[Done[T]]:
-        runs = _runs(samples, wanted)
-        return (Done(run, function(self._extracted(samples, run))) for run in runs)
-
-    def spread(
-        self,
-        function: Callable[[Extracted], T],
-        samples: Sequence[Sample],
-        wanted: Wanted,
-        workers: Workers,
-    ) -> Iterator[Done[T]]:
-        """The tables stay in this process, which sends only the features."""
-        if not wanted.scores:
-            return self.each(function, samples, wanted)
-        runs = _runs(samples, wanted)
+        """The tables stay in this process, which sends only features, and only to be scored."""
+        runs = _runs(samples, how.classes or 1)
         tasks = ((self._extracted(samples, run),) for run in runs)
-        here = len(samples) <= _ROWS_A_TASK
-        results = workers.map(function, tasks, wanted.description, count=len(runs), here=here)
+        results: Iterable[T] = starmap(function, tasks)
+        if how.workers and how.classes:
+            here = len(samples) <= _ROWS_A_TASK
+            results = how.workers.map(function, tasks, how.description, count=len(runs), here=here)
         return (Done(run, result) for run, result in zip(runs, results, strict=True))
 
     def task_sizes(self, units: Units) -> Floats:
@@ -120,7 +110,7 @@ class Rows(InputKind):
     def adapted(
         self, recipe: Recipe, datasets: Sequence[Dataset], features: "FeatureCache"
     ) -> Recipe:
-        return structs.replace(recipe.closed_unless(False), segments=None, speeds=())
+        return structs.replace(recipe.closed_unless(False), speeds=())
 
     def require_trainable(self, dataset: Dataset) -> None:
         tables = _tables_of(dataset.samples[0])
@@ -161,9 +151,9 @@ class Rows(InputKind):
         return Extracted(run, self.features, [Block(Units.one_each(len(rows)), frames)])
 
 
-def _runs(samples: Sequence[Sample], wanted: Wanted) -> list[range]:
+def _runs(samples: Sequence[Sample], classes: int) -> list[range]:
     """Cut the rows' places into tasks, each within one folder."""
-    step = min(_ROWS_A_TASK, _SCORES_A_TASK // max(wanted.scores, 1))
+    step = min(_ROWS_A_TASK, _SCORES_A_TASK // classes)
     runs: list[range] = []
     for _, rows in groupby(samples, key=_tables_of):
         start = runs[-1].stop if runs else 0

@@ -54,7 +54,7 @@ class UnitCases:
             starts = np.append(units.column("start").round(3), starts[failed])
         else:
             samples = np.arange(len(dataset))
-        name = "clip" if by_clip else kind.nouns.sample
+        name = "clip" if by_clip else kind.stored_as
         listed = CaseList(name, samples, starts, kind.groups(dataset)[samples])
         cases = numbers if by_clip else units.owners
         return cls(dataset, kind.key_for(dataset), listed, units, numbers, cases)
@@ -109,7 +109,7 @@ class SegmentCases:
         length: int,
         folds: int,
     ) -> "SegmentCases":
-        """Make segments of `length` frames of a feature, and one for each unreadable sample."""
+        """Make segments of `length` frames of a feature, and empty ones for unreadable samples."""
         key = key_of("segments", features.kind.key_for(dataset), feature.key, length, folds)
         if (bounds := features.cache.get([key]).get(key)) is None:
             features.extract([dataset])
@@ -117,9 +117,11 @@ class SegmentCases:
             labels = dataset.labels(dataset.classes)[(times // _SPACING).astype(np.int64)]
             sliding = slide(np.bincount(labels), length, folds)
             bounds = [times[sliding.first], times[sliding.last], sliding.folds]
-            features.cache.put_later("segments", dataset.classes, key, bounds)
-        if failed := sorted(features.inventory(dataset).errors):
-            key, bounds = key_of(key, failed), _with_empty_segments(bounds, failed)
+            if failed := sorted(features.inventory(dataset).errors):
+                each = max(round(len(sliding.first) / (len(dataset) - len(failed))), 1)
+                bounds = _with_empty_segments(bounds, np.repeat(failed, each))
+            else:
+                features.cache.put_later("segments", dataset.classes, key, bounds)
         samples = (bounds[0] // _SPACING).astype(np.int64)
         groups = features.kind.groups(dataset)[samples]
         listed = CaseList("segment", samples, (bounds[0] % _SPACING).round(3), groups, length)
@@ -148,11 +150,11 @@ class SegmentCases:
 Cases = UnitCases | SegmentCases
 
 
-def _with_empty_segments(bounds: list[Floats], samples: list[int]) -> list[Floats]:
+def _with_empty_segments(bounds: list[Floats], samples: Ints) -> list[Floats]:
     """Add a segment at the start of each of some samples, which have no frames."""
-    starts = np.array(samples) * _SPACING
+    starts = samples * _SPACING
     places = bounds[0].searchsorted(starts)
-    added = starts, starts, NO_FOLD
+    added = starts, starts, np.full(len(starts), NO_FOLD)
     return [np.insert(column, places, new) for column, new in zip(bounds, added, strict=True)]
 
 

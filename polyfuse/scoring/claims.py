@@ -12,7 +12,7 @@ from polyfuse.core.model import Model
 from polyfuse.datasets.loading import normal_label
 from polyfuse.datasets.samples import Sample
 from polyfuse.datasets.text import normal
-from polyfuse.extraction.kind import Extracted, Wanted
+from polyfuse.extraction.kind import Extracted, Pass
 from polyfuse.extraction.kinds import kind_of
 from polyfuse.parallel import Workers
 from polyfuse.scoring.decision import Decision
@@ -86,9 +86,9 @@ def verify_claims(
             claimed[claim.sample][claim.claimed] = None
     samples = list(claimed)
     function = partial(_llrs, model, [tuple(classes) for classes in claimed.values()])
-    wanted = Wanted("Verifying", scores=len(model.classes))
+    how = Pass(workers, "Verifying", len(model.classes))
     llrs: dict[Sample, dict[int, float] | DataError] = {}
-    for places, result, _ in kind_of(model).map(function, samples, wanted, workers):
+    for places, result, _ in kind_of(model).map(function, samples, how):
         for at, place in enumerate(places):
             llrs[samples[place]] = result if isinstance(result, DataError) else result[at]
     return [_verification(claim, llrs.get(claim.sample, {}), threshold) for claim in claims]

@@ -3,7 +3,8 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -17,10 +18,11 @@ from polyfuse.core.parts import Part, features_of
 from polyfuse.core.scoring import Scoring, join_rows
 from polyfuse.datasets.samples import Dataset
 from polyfuse.extraction.inventory import Inventory, keep_inventory, stored_inventory
-from polyfuse.extraction.kind import Wanted
+from polyfuse.extraction.kind import Pass
 from polyfuse.scoring.cases import Cases
 from polyfuse.scoring.scored import Scored
 from polyfuse.scoring.workspace import Workspace
+from polyfuse.storage.cache import Cache
 from polyfuse.storage.state import pack
 
 # A member travels with each of its tasks, so more classes than this get longer tasks.
@@ -39,13 +41,15 @@ def score_cases(
     missing = {key: member for key, member in keys.members.items() if key not in found}
     if keys.all() - found.keys():
         work.features.extract([cases.dataset])
-    for key, scores in _member_scores(work, missing, cases):
-        found[key] = scores
-        work.cache.put("opinions", [*missing[key].classes, *cases.dataset.classes], key, scores)
-    for key in keys.features.keys() - found.keys():
-        fetches = cases.fetches(work.features, keys.features[key], 1)
-        found[key] = join_rows([fetch().means() for fetch in fetches]).astype(np.float32)
-        work.cache.put("summaries", cases.dataset.classes, key, found[key])
+    summaries = (
+        (key, _means(work, cases, feature))
+        for key, feature in keys.features.items()
+        if key not in found
+    )
+    for key, value in chain(_member_scores(work, missing, cases), summaries):
+        found[key] = value
+        keys.keep(work.cache, cases.dataset, work.features.inventory(cases.dataset), {key: value})
+        work.cache.flush()  # So that a run that is stopped carries on from here.
     return cases.pooled(keys.scoring(found))
 
 
@@ -58,27 +62,35 @@ def score_as_read(work: Workspace, model: Model, dataset: Dataset) -> tuple[Inve
         return stored, keys.scoring(found)
     inventory, scoring = _read_and_scored(work, model, dataset)
     keep_inventory(work.cache, work.kind, dataset, inventory)
-    if not inventory.errors:
-        for key, *scores in zip(keys.in_order, scoring.scores, scoring.evidence, strict=True):
-            work.cache.put_later("opinions", [*model.classes, *dataset.classes], key, scores)
-        for key, feature in keys.features.items():
-            work.cache.put_later("summaries", dataset.classes, key, scoring.summaries[feature.name])
+    rows = zip(keys.in_order, scoring.scores, scoring.evidence, strict=True)
+    new: dict[str, Any] = {key: scores for key, *scores in rows}
+    new |= {key: scoring.summaries[feature.name] for key, feature in keys.features.items()}
+    keys.keep(work.cache, dataset, inventory, new)
     return inventory, scoring
 
 
 class _Keys:
     """The keys under which the store holds the parts of one `Scoring`."""
 
-    def __init__(self, members: Sequence[Member], units: str, with_summaries: bool) -> None:
-        self.in_order = [key_of(_fitted_key(member), units) for member in members]
+    def __init__(self, members: Sequence[Member], cases: str, with_summaries: bool) -> None:
+        self.in_order = [key_of(_fitted_key(member), cases) for member in members]
         self.members = dict(zip(self.in_order, members, strict=True))
         summarised = features_of(member.pair for member in members) if with_summaries else []
-        self.features: dict[str, Part[Extractor]] = {key_of(f.key, units): f for f in summarised}
+        self.features: dict[str, Part[Extractor]] = {key_of(f.key, cases): f for f in summarised}
 
     def all(self) -> set[str]:
         return {*self.members, *self.features}
 
-    def scoring(self, found: dict[str, Floats | list[Floats]]) -> Scoring:
+    def keep(
+        self, cache: Cache, dataset: Dataset, inventory: Inventory, new: dict[str, Any]
+    ) -> None:
+        """Other features may read a sample that these could not, so such scores are not kept."""
+        for key, value in () if inventory.errors else new.items():
+            member = self.members.get(key)
+            classes = [*(member.classes if member else ()), *dataset.classes]
+            cache.put_later("opinions" if member else "summaries", classes, key, value)
+
+    def scoring(self, found: dict[str, Any]) -> Scoring:
         scores, evidence = map(np.stack, zip(*(found[key] for key in self.in_order), strict=True))
         summaries = {f.name: np.asarray(found[key]) for key, f in self.features.items()}
         return Scoring(scores, evidence, summaries)
@@ -120,9 +132,14 @@ def _member_scores(
     next(done, None)  # Lets the workers and the progress bar finish.
 
 
+def _means(work: Workspace, cases: Cases, feature: Part[Extractor]) -> Floats:
+    fetches = cases.fetches(work.features, feature, 1)
+    return join_rows([fetch().means() for fetch in fetches]).astype(np.float32)
+
+
 def _read_and_scored(work: Workspace, model: Model, dataset: Dataset) -> tuple[Inventory, Scoring]:
-    wanted = Wanted("Scoring", scores=len(model.classes), content=True)
-    found = work.kind.spread(partial(Scored.of, model), dataset.samples, wanted, work.workers)
+    how = Pass(work.workers, "Scoring", len(model.classes), with_content=True)
+    found = work.kind.map(partial(Scored.of, model), dataset.samples, how)
     inventory, scored = Inventory.gathered(found)
     if not scored:
         inventory.require_readable(dataset)

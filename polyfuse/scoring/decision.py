@@ -1,4 +1,4 @@
-"""What a model makes of its members' scores. Every command that decides comes through here."""
+"""What a model makes of its members' scores. Whatever uses a stored model comes through here."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -13,7 +13,7 @@ from polyfuse.core.errors import DataError, UsageError
 from polyfuse.core.model import Model
 from polyfuse.core.opinions import REJECTED, Opinions
 from polyfuse.datasets.samples import Sample
-from polyfuse.extraction.kind import Extracted, Wanted
+from polyfuse.extraction.kind import Extracted, Pass
 from polyfuse.extraction.kinds import kind_of
 from polyfuse.parallel import Workers
 from polyfuse.scoring.decision import Decision
@@ -80,8 +80,9 @@ class _Answers(NamedTuple):
     """The answers for some samples. Arrays come back from a worker much faster than objects."""
 
     reasons: Ints
-    #: Samples x candidates: the class, and its score, probability and LLR.
+    #: Samples x candidates.
     classes: Ints
+    #: Samples x (score, probability, LLR) x candidates.
     figures: Floats
     voices: list[str | None]
     #: For each sample, if they were asked for.
@@ -91,9 +92,9 @@ class _Answers(NamedTuple):
 def identify_samples(
     model: Model, samples: Sequence[Sample], question: Question, workers: Workers | None = None
 ) -> list[Identification]:
-    wanted = Wanted("Identifying", scores=len(model.classes))
+    how = Pass(workers, "Identifying", len(model.classes))
     found: dict[int, Identification] = {}
-    for done in kind_of(model).map(partial(_answers, model, question), samples, wanted, workers):
+    for done in kind_of(model).map(partial(_answers, model, question), samples, how):
         names = [samples[place].name for place in done.places]
         found.update(zip(done.places, _described(model, names, done.result), strict=True))
     return [found[place] for place in range(len(samples))]
@@ -104,11 +105,11 @@ def _answers(model: Model, question: Question, extracted: Extracted) -> _Answers
     decision = Decision(model, scored.whole(), question.stranger_threshold)
     support = decision.support
     best = ranking(support, decision.opinions.mean_probabilities())[:, : question.top]
-    figures = np.stack([support, normalise(support.clip(min=0)), decision.llrs], axis=2)
+    figures = np.stack([support, normalise(support.clip(min=0)), decision.llrs], axis=1)
     return _Answers(
         decision.winners.reasons(model.threshold),
         best,
-        np.take_along_axis(figures, best[:, :, None], axis=1),
+        np.take_along_axis(figures, best[:, None], axis=2),
         several_voices(model, scored, question.stranger_threshold),
         _members(model, decision.opinions) if question.explain else [],
     )
@@ -120,15 +121,19 @@ def _described(
     if isinstance(answers, DataError):
         return [Identification(name, reason="unreadable", error=str(answers)) for name in names]
     found = []
-    rows = zip(answers.classes.tolist(), answers.figures.tolist(), strict=True)
-    for at, (classes, figures) in enumerate(rows):
-        if (reason := REASONS[answers.reasons[at]]) == "no-speech":
-            found.append(Identification(names[at], reason=reason))
+    classes = model.classes
+    labels = ([classes[k] for k in row] for row in answers.classes.tolist())
+    members = answers.members or [[] for _ in names]
+    rows = zip(
+        names, answers.reasons.tolist(), labels, answers.figures.tolist(), members, strict=True
+    )
+    for name, number, best, figures, opinions in rows:
+        if (reason := REASONS[number]) == "no-speech":
+            found.append(Identification(name, reason=reason))
             continue
-        best = [Candidate(model.classes[k], *own) for k, own in zip(classes, figures, strict=True)]
-        label = None if reason else best[0].label
-        members = answers.members[at] if answers.members else []
-        found.append(Identification(names[at], label, reason, best, [*answers.voices], members))
+        candidates = list(map(Candidate, best, *figures))
+        label = None if reason else best[0]
+        found.append(Identification(name, label, reason, candidates, [*answers.voices], opinions))
     return found
 
 

@@ -1,11 +1,12 @@
 """Who speaks when in a recording."""
 
 from collections import Counter
+from functools import partial
 
 from polyfuse.core.errors import DataError
 from polyfuse.core.model import Model
 from polyfuse.datasets.samples import Sample
-from polyfuse.extraction.kind import Extracted, InputKind, Wanted
+from polyfuse.extraction.kind import InputKind, Pass
 from polyfuse.extraction.kinds import kind_of
 from polyfuse.scoring.decision import Decision
 from polyfuse.scoring.scored import Scored
@@ -25,10 +26,7 @@ def timeline_kind(model: Model) -> InputKind:
 
 
 def turns_of(model: Model, sample: Sample, stranger_threshold: float | None) -> list[Turn]:
-    def score(extracted: Extracted) -> Scored:
-        return Scored.of(model, extracted)
-
-    [(_, scored, _)] = timeline_kind(model).each(score, [sample], Wanted("Listening"))
+    [(_, scored, _)] = timeline_kind(model).map(partial(Scored.of, model), [sample], Pass())
     if isinstance(scored, DataError):
         return [Turn(sample.name, None, None, None, "unreadable", str(scored))]
     turns = [

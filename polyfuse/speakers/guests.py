@@ -7,7 +7,7 @@ from polyfuse.core.arrays import Floats
 from polyfuse.core.errors import DataError, UsageError, listing
 from polyfuse.core.model import Model
 from polyfuse.datasets.samples import Sample
-from polyfuse.extraction.kind import Extracted, Wanted
+from polyfuse.extraction.kind import Extracted, Pass
 from polyfuse.extraction.kinds import kind_of
 from polyfuse.extraction.units import Block
 from polyfuse.parallel import Workers, alone
@@ -24,14 +24,14 @@ def with_guests(
     A sample that has no class gets the reason why it is unreadable, or None for too little speech.
     `owner` is what messages call the model.
     """
-    if model.spot_verifier is None:
+    if model.guest_verifier is None:
         tied = listing(m.pair.name for m in model.members if not m.classifier.can_enroll())
         raise UsageError(
             f"{owner} cannot enrol a recording on the spot, because of {tied}. "
             "Use the default or the neural recipe, or a list of `SPEAKER PATH` trials."
         )
     classes: list[int | DataError | None] = [None] * len(samples)
-    found = kind_of(model).spread(Extracted.whole, samples, Wanted("Enrolling"), workers)
+    found = kind_of(model).map(Extracted.whole, samples, Pass(workers, "Enrolling"))
     while batch := list(islice(found, max(len(samples) // _MOST_ADDITIONS, 8))):
         new: dict[str, dict[str, Floats]] = {}
         for [place], result, _ in batch:

@@ -77,7 +77,7 @@ def misfiled(likeness: Floats, labels: Ints, seconds: Floats) -> dict[int, int |
     excess = (others.max(axis=1) - _HALF).clip(min=0)
     is_odd = likeness[places, labels] - excess < _HALF - _NOISE / np.sqrt(seconds.clip(min=0.01))
     # Unless most of a speaker's recordings agree, nothing says which of them are right.
-    is_odd &= (2 * np.bincount(labels, is_odd) < np.bincount(labels))[labels]
+    is_odd &= (2 * np.bincount(labels, is_odd) < np.bincount(labels, seconds > 0))[labels]
     return {
         at: int(others[at].argmax()) if excess[at] else None
         for at in np.flatnonzero(is_odd).tolist()

@@ -15,18 +15,21 @@ from polyfuse.storage.values import TooLargeError
 
 
 class Cache:
-    """With `fresh`, nothing stored is found, and what is put replaces what was there."""
+    """With `fresh`, no earlier run's work is found, and what is put replaces what was there."""
 
     def __init__(self, store: Store, fresh: bool = False) -> None:
         self.store = store
         self.fresh = fresh
         self._waiting: dict[str, tuple[str, Sequence[str], Any]] = {}
+        self._written: set[str] = set()
 
     def get(self, keys: Iterable[str]) -> dict[str, Any]:
         """Return the values that are there. A damaged one counts as missing."""
         keys = set(keys)
         found = {key: self._waiting[key][-1] for key in keys & self._waiting.keys()}
-        if self.fresh or not self.store.exists():
+        if self.fresh:
+            keys &= self._written
+        if not keys or not self.store.exists():
             return found
         table = schema.cache
         with self.store.reading() as connection:
@@ -49,6 +52,7 @@ class Cache:
         while self._waiting:
             key, (kind, classes, value) = self._waiting.popitem()
             self._write(kind, classes, key, value)
+            self._written.add(key)
 
     def _write(self, kind: str, classes: Sequence[str], key: str, value: Any) -> None:
         try:

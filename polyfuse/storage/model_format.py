@@ -24,7 +24,7 @@ FORMAT = 1
 
 def require_restorable(model: Model) -> None:
     """Refuse to store what would be taken for damage when it is read."""
-    for verifier in filter(None, (model.verifier, model.spot_verifier)):
+    for verifier in filter(None, (model.verifier, model.guest_verifier)):
         try:
             found = msgspec.convert(asdict(verifier), shapes.VerifierShape)
             found.restored(len(model.members), len(model.classes))
@@ -53,7 +53,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "fitted": describe_fit(model.fusion.part, model.fusion.combiner),
         "threshold": model.threshold,
         "verifier": asdict(model.verifier),
-        "spot_verifier": model.spot_verifier and asdict(model.spot_verifier),
+        "spot_verifier": model.guest_verifier and asdict(model.guest_verifier),
     }
 
 
@@ -70,7 +70,7 @@ def restore_model(data: dict[str, Any], registry: Registry, encoder: Encoder = N
         fusion=Fusion(combiner, _restore_fit(combiner, found.fitted)),
         threshold=found.threshold,
         verifier=found.verifier.restored(*shape),
-        spot_verifier=found.spot_verifier.restored(*shape) if found.spot_verifier else None,
+        guest_verifier=found.spot_verifier.restored(*shape) if found.spot_verifier else None,
     )
 
 

@@ -17,8 +17,8 @@ from polyfuse.parallel import alone
 from polyfuse.scoring.workspace import Workspace
 from polyfuse.training.held_out import TunedMembers
 from polyfuse.training.impostors import impostor_trials, known_trials
+from polyfuse.training.normalisations import methods_for
 from polyfuse.training.plan import Plan
-from polyfuse.training.verifying import methods_for
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import numpy as np
 from polyfuse.core.model import Model
 from polyfuse.datasets.samples import Dataset
 from polyfuse.extraction.inventory import Inventory
-from polyfuse.extraction.kind import Extracted, InputKind, Wanted
+from polyfuse.extraction.kind import Extracted, InputKind, Pass
 from polyfuse.extraction.kinds import kind_of
 from polyfuse.extraction.units import Block
 from polyfuse.parallel import Workers
@@ -15,10 +15,8 @@ from polyfuse.parallel import Workers
 
 def extracted(kind: InputKind, dataset: Dataset, workers: Workers) -> tuple[Dataset, Block]:
     """Return the dataset with its decoded contents, and all its features."""
-    wanted = Wanted("Extracting features", content=True)
-    inventory, blocks = Inventory.gathered(
-        kind.spread(Extracted.whole, dataset.samples, wanted, workers)
-    )
+    how = Pass(workers, "Extracting features", with_content=True)
+    inventory, blocks = Inventory.gathered(kind.map(Extracted.whole, dataset.samples, how))
     inventory.require_readable(dataset)
     block = replace(Block.join(blocks, kind.features), units=inventory.units)
     return inventory.with_contents(dataset), block

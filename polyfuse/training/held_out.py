@@ -84,8 +84,11 @@ def tune_members(work: Workspace, plan: Plan, corpus: Corpus) -> TunedMembers:
 def _out_of_fold(work: Workspace, plan: Plan, corpus: Corpus) -> _HeldOut:
     kind = work.kind
     classes = corpus.train.classes
+    work.features.take_inventories([corpus.train])
     dataset = kind.divisible(corpus.train, work.features.units(corpus.train), plan.recipe.folds)
+    work.features.take_inventories([dataset])
     dataset = dataset.take(np.unique(work.features.units(dataset).owners).tolist())
+    work.features.take_inventories([dataset])
     folds = kind.folds(dataset, work.features.units(dataset), plan.recipe.folds)
     in_fold = [folds.numbers == fold for fold in np.unique(folds.numbers)]
     parts = [_remainder(dataset, np.flatnonzero(~held), classes) for held in in_fold]

@@ -31,7 +31,7 @@ def fit_members(
     states = work.cache.get(key for fits in rounds for key, _ in fits)
     missing = {key: fit for fits in rounds for key, fit in fits if key not in states}
     work.features.extract(dataset for fit in missing.values() for dataset in fit.datasets())
-    frames = max((fit.checked_frames(work.features) for fit in missing.values()), default=0)
+    frames = max((fit.counted_frames(work.features) for fit in missing.values()), default=0)
     done = work.workers.map(
         fitted_state,
         ((fit.pair, fit.data(work.features)) for fit in missing.values()),
@@ -41,7 +41,7 @@ def fit_members(
     )
     for (key, fit), state in zip(missing.items(), done, strict=True):
         states[key] = state
-        work.cache.put("member", fit.dataset.classes, key, state)
+        work.cache.put("member", [c for each in fit.datasets() for c in each.classes], key, state)
     return [[fit.member(states[key]) for key, fit in fits] for fits in rounds]
 
 
@@ -70,7 +70,7 @@ class _Fit:
     def datasets(self) -> list[Dataset]:
         return [self.dataset, *self.others.values()]
 
-    def checked_frames(self, features: FeatureCache) -> int:
+    def counted_frames(self, features: FeatureCache) -> int:
         """Count the frames, and refuse a class that has too few."""
         classes = self.dataset.classes
         feature = self.pair.feature

@@ -11,10 +11,10 @@ from polyfuse.scoring.workspace import Workspace
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
 from polyfuse.training.corpus import Corpus
+from polyfuse.training.normalisations import methods_to_try
 from polyfuse.training.options import Options
 from polyfuse.training.plan import Plan
 from polyfuse.training.screening import screened
-from polyfuse.training.verifying import methods_to_try
 
 
 def read_corpus(
@@ -46,8 +46,9 @@ def prepare(options: Options, plan: Plan, corpus: Corpus) -> tuple[Plan, Corpus,
         work = Workspace.of(kind, cache, workers)
     work.features.take_inventories(corpus.datasets())
     corpus = _as_decoded(work, corpus)
+    work.features.take_inventories(corpus.datasets())
     for dataset in filter(None, (corpus.train, corpus.tune)):
-        work.features.inventory(dataset).require_every_class(dataset)
+        work.features.inventory(dataset).require_evidence(dataset)
     return plan, corpus if options.keep_all else screened(work, plan, corpus), work
 
 

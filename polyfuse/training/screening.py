@@ -1,13 +1,14 @@
 """Leaves out recordings that are not their speaker's, and points out one person under two names."""
 
 import logging
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from polyfuse.core.arrays import Ints
+from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.errors import listing
 from polyfuse.core.frames import TrainingData
 from polyfuse.core.keys import key_of
@@ -80,7 +81,7 @@ def _scores(
     pool: Dataset,
     places: Ints,
     names: tuple[str, ...],
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[Floats, Floats]:
     """Return members x recordings x speakers for some recordings, and the speech that was used."""
     units = work.features.units(pool)
     numbers = _evenly_spaced(units.owners, places)
@@ -114,9 +115,12 @@ def _evenly_spaced(owners: Ints, samples: Ints) -> Ints:
 
 
 def _without(dataset: Dataset, wrong: dict[Sample, str | None]) -> Dataset:
-    """A speaker keeps their recordings if they would have none left in this role."""
-    remaining = {sample.label for sample in dataset.samples if sample not in wrong}
-    dropped = {s: wrong[s] for s in dataset.samples if s in wrong and s.label in remaining}
+    """A speaker loses recordings only if most of theirs in this role remain."""
+    counts = Counter(sample.label for sample in dataset.samples)
+    odd = Counter(sample.label for sample in dataset.samples if sample in wrong)
+    dropped = {
+        s: wrong[s] for s in dataset.samples if s in wrong and 2 * odd[s.label] < counts[s.label]
+    }
     if not dropped:
         return dataset
     reasons = [

@@ -9,13 +9,14 @@ from polyfuse.core.errors import UsageError
 from polyfuse.core.recipe import Recipe
 from polyfuse.datasets import checks
 from polyfuse.datasets.loading import AnyPath
-from polyfuse.scoring.plots import draw_run, require_drawable
+from polyfuse.extraction.kinds import kind_for
+from polyfuse.measuring.comparing import run_study
+from polyfuse.measuring.evaluating import Measured
+from polyfuse.measuring.plots import draw_run, require_drawable
 from polyfuse.storage.queries import read_results
 from polyfuse.storage.runs import save_run
 from polyfuse.training.alternatives import settle_alternatives
-from polyfuse.training.comparing import run_study
 from polyfuse.training.corpus import require_new
-from polyfuse.training.evaluating import Measured
 from polyfuse.training.held_out import tune_members
 from polyfuse.training.options import Options, as_list
 from polyfuse.training.planner import Planner, valid_normalisation
@@ -70,12 +71,15 @@ def compare(
             f"There is nothing to compare on. Give {corpus.train.nouns.sample}s with --test."
         )
     checks.require_known_classes(testing, corpus.train.classes)
+    require_new(kind_for(plan.features, plan.recipe), testing, corpus.splits())
 
     plan, corpus, work = prepare(options, plan, corpus)
+    work.features.take_inventories([testing])
     inventory = work.features.inventory(testing)
     testing = inventory.with_contents(testing)
-    require_new(work.kind, testing, corpus.splits())
-    inventory.require_every_class(testing)
+    if inventory.contents:  # Decoding shows the copies that are in another format.
+        require_new(work.kind, testing, corpus.splits())
+    inventory.require_evidence(testing)
     plan = settle_alternatives(work, plan, corpus)
     plan = plan.only([*study.grid, *plan.recipe.pairs])
     tuned = tune_members(work, plan, corpus)

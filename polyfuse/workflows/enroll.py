@@ -114,7 +114,7 @@ def _enroll(
 
 def _valid_name(speaker: str) -> str:
     if not speaker.strip() or not speaker.isprintable():
-        raise UsageError(f"{speaker!r} cannot name a speaker. Use printable text.")
+        raise UsageError(f"{speaker!r} cannot be a name. Use printable text.")
     return normal_label(speaker.strip())
 
 

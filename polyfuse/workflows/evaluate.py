@@ -11,8 +11,9 @@ from polyfuse.datasets.samples import Dataset
 from polyfuse.datasets.sources import open_source
 from polyfuse.extraction.kind import InputKind
 from polyfuse.extraction.kinds import kind_for, kind_of
+from polyfuse.measuring.evaluating import Measured, ScoredDataset, measured_splits
+from polyfuse.measuring.plots import draw_run, require_drawable
 from polyfuse.parallel import Workers
-from polyfuse.scoring.plots import draw_run, require_drawable
 from polyfuse.scoring.workspace import Workspace
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
@@ -20,7 +21,6 @@ from polyfuse.storage.models import read_origin, stored_model
 from polyfuse.storage.queries import read_results
 from polyfuse.storage.runs import Split, save_run
 from polyfuse.training.corpus import require_new
-from polyfuse.training.evaluating import Measured, ScoredDataset, measured_splits
 from polyfuse.training.options import command_line
 from polyfuse.training.plan import Plan
 
@@ -79,6 +79,7 @@ def evaluate(
     foreign = ScoredDataset.of(work, plan, model, others, unit) if others else None
     if test.inventory.contents:  # Decoding shows the copies that are in another format.
         _require_new(kind, test.dataset, foreign.dataset if foreign else None, heard)
+    del heard  # It is large for tables.
     work.cache.flush()
     splits = measured_splits(model, test, foreign, threshold, costs)
 

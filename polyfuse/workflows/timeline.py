@@ -89,8 +89,8 @@ def _keys(model: Model, samples: Sequence[Sample], threshold: float | None) -> d
     kind = timeline_kind(model)
     parts = [(member.pair.classifier.key, member.pair.feature.key) for member in model.members]
     digest = cache(digest_of)
-    alone = (Dataset("", (replace(s, digest=digest(s.origin)),)) for s in samples)
-    keys = (key_of(kind.key_for(dataset), parts, threshold) for dataset in alone)
+    datasets = (Dataset("", (replace(s, digest=digest(s.origin)),)) for s in samples)
+    keys = (key_of(kind.key_for(dataset), parts, threshold) for dataset in datasets)
     return dict(zip(samples, keys, strict=True))
 
 

@@ -10,13 +10,13 @@ from polyfuse.datasets.outputs import require_spare_file
 from polyfuse.datasets.trial_samples import Recordings
 from polyfuse.datasets.trials import TrialList, read_trials, write_scores
 from polyfuse.extraction.kinds import kind_of
+from polyfuse.measuring.plots import require_drawable
+from polyfuse.measuring.trial_runs import TrialRun
 from polyfuse.parallel import Workers
 from polyfuse.scoring.claims import Verification, claims_of, verify_claims
-from polyfuse.scoring.plots import require_drawable
 from polyfuse.speakers.trials import listed_claims
 from polyfuse.storage.database import Store
 from polyfuse.storage.models import stored_model
-from polyfuse.training.trial_runs import TrialRun
 
 log = logging.getLogger(__name__)
 

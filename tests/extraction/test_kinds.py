@@ -2,11 +2,12 @@
 
 import re
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
 import polyfuse
-from polyfuse import PolyfuseError
+from polyfuse import DataError, PolyfuseError
 from tests.inputs import BY_BYTES, run, some_voices, write_files, write_tables
 
 pytestmark = pytest.mark.usefixtures("readers", "team")  # A copied store is quicker than a new one.
@@ -88,6 +89,16 @@ def test_messages_about_images_and_tables_have_their_own_nouns(kind, capsys, cap
             print(error)
         said = "\n".join([*capsys.readouterr(), *caplog.messages])
         # `speaker` is the documented name of a field, and so heads a column.
-        if expected not in said or OF_VOICES.search(said.replace("  speaker  ", "")):
+        # So is the unit `recording`, which any whole file has.
+        own_words = re.sub(r"  speaker  |\d+ recordings of", "", said)
+        if expected not in said or OF_VOICES.search(own_words):
             wrong[command] = said
     assert not wrong, "\n".join(f"{command}\n{said}" for command, said in wrong.items())
+
+
+def test_a_file_that_only_another_feature_refuses_is_named_though_its_units_are_stored(voices):
+    data = some_voices(voices / "train", "data")
+    polyfuse.train(data, name="m", **BY_BYTES)
+    with mock.patch("readers.Spectrum.extract", side_effect=DataError("It is too short.")):
+        with pytest.raises(DataError, match="too short"):
+            polyfuse.train(data, name="m", pairs=["cosine:file-spectrum"], jobs=1)

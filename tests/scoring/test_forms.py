@@ -146,3 +146,10 @@ def test_data_frames_give_the_folders_answers(team, views):
     if views == "*":
         with pytest.raises(UsageError, match="dict of DataFrames, by view: left, right"):
             model.identify(frames["left"])
+
+
+def test_rows_of_two_data_frames_that_share_ids_are_verified_apart(team):
+    left = write_tables("train")["left"]
+    polyfuse.train("train", name="m", pairs=["lda:left"], combiner="mean", jobs=1)
+    frames = [left.iloc[[row]].reset_index(drop=True) for row in (0, 1)]
+    assert [claim.accepted for claim in polyfuse.verify("m", "a", frames)] == [True, False]

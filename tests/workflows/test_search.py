@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import polyfuse
-from polyfuse.training.search.measuring import SearchData
+from polyfuse.training.search.systems import SearchData
 from tests.helpers import cli, cli_json
 
 CANDIDATES = ["distance:lpc", "gmm(components=2|4):mel-cepstrum", "vq:cepstrum"]

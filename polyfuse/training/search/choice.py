@@ -8,8 +8,8 @@ from polyfuse.core.decision import Winners
 from polyfuse.core.fusion import Fusion
 from polyfuse.core.opinions import TuningData
 from polyfuse.core.uncertainty import Estimate
-from polyfuse.training.search.measuring import ERRORS, LOSS, SearchData, System
 from polyfuse.training.search.strategy import Measurements, standing
+from polyfuse.training.search.systems import ERRORS, LOSS, SearchData, System
 
 # With few speakers almost any gap is within the noise, and fusion's whole gain would be given up.
 # So a smaller set may lose only this share of the samples, or this many if that is more.

@@ -9,8 +9,8 @@ import numpy as np
 from polyfuse.core.arrays import Floats
 from polyfuse.parallel import Workers
 from polyfuse.storage.cache import Cache
-from polyfuse.training.search.measuring import SearchData, System
 from polyfuse.training.search.strategy import Measurements, Progress, advance
+from polyfuse.training.search.systems import SearchData, System
 
 # Each search stops this often, for its progress to be stored.
 _TURN_SECONDS = 8

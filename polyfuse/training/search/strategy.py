@@ -9,7 +9,7 @@ from itertools import combinations
 from typing import TypeAlias
 
 from polyfuse.core.arrays import Floats
-from polyfuse.training.search.measuring import ERRORS, LOSS, SearchData, System
+from polyfuse.training.search.systems import ERRORS, LOSS, SearchData, System
 
 Members: TypeAlias = tuple[int, ...]
 #: What `SearchData.measure` says of each system.

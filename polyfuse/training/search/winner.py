@@ -25,9 +25,9 @@ from polyfuse.training.held_out import TunedMembers, tune_members
 from polyfuse.training.plan import Combiners, Plan
 from polyfuse.training.saving import Trained, save_trained
 from polyfuse.training.search.choice import choose, predict, rates, without_each_fold
-from polyfuse.training.search.measuring import ERRORS, LOSS, SearchData, System
 from polyfuse.training.search.resuming import run_searches
 from polyfuse.training.search.strategy import Measurements, count_sets
+from polyfuse.training.search.systems import ERRORS, LOSS, SearchData, System
 from polyfuse.training.search.timings import Timings
 
 log = logging.getLogger(__name__)

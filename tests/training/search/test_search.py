@@ -9,8 +9,8 @@ from sklearn.metrics import roc_auc_score
 from polyfuse.core.fusion import out_of_fold
 from polyfuse.core.parts import find_part
 from polyfuse.training.search.choice import choose, predict, without_each_fold
-from polyfuse.training.search.measuring import ERRORS, LOSS, SearchData, System, overlaps
 from polyfuse.training.search.strategy import advance
+from polyfuse.training.search.systems import ERRORS, LOSS, SearchData, System, overlaps
 from tests.helpers import REGISTRY, opinions_of, tuning_data
 
 

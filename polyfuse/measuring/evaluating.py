@@ -55,13 +55,14 @@ class ScoredDataset:
         cls, work: Workspace, plan: Plan, model: Model, dataset: Dataset, unit: str | None
     ) -> "ScoredDataset":
         if model.recipe.segments and unit in (None, "segment"):
+            work.features.take_inventories([dataset])
             inventory = work.features.inventory(dataset)
-            inventory.require_every_class(dataset)
+            inventory.require_evidence(dataset)
             segments = reported_cases(work, plan, dataset)
             scoring = score_cases(work, model.members, segments, plan.combiners.use_summaries)
             return cls(inventory.with_contents(dataset), inventory, segments.listed, scoring)
         inventory, scoring = score_as_read(work, model, dataset)
-        inventory.require_every_class(dataset)
+        inventory.require_evidence(dataset)
         cases = UnitCases.of(work.kind, dataset, inventory, unit == "clip" and work.kind.are_voices)
         return cls(inventory.with_contents(dataset), inventory, cases.listed, cases.pooled(scoring))
 

@@ -50,8 +50,9 @@ def assert_four_more_failures(results, clean):
     assert all(any(name in error for error in results.errors) for name in BAD)
     assert clean.errors == []
     for result, without in zip(results, clean, strict=True):
-        assert unreadable_in(result) == [(name, None, None) for name in BAD]
-        assert result.samples == without.samples + len(BAD)
+        each = round(without.samples / 3) if result.unit == "segment" else 1
+        assert unreadable_in(result) == [(name, None, None) for name in BAD for _ in range(each)]
+        assert result.samples == without.samples + each * len(BAD)
         for rate in ("accuracy", "identification"):
             hits = getattr(without, rate) * without.samples
             assert getattr(result, rate) == pytest.approx(hits / result.samples, abs=0.01)
@@ -88,3 +89,12 @@ def test_train_names_them_all():
     with pytest.raises(DataError) as caught:
         polyfuse.train("all.csv", name="m", **QUICK)
     assert [name for name in BAD if name not in str(caught.value)] == []
+
+
+@pytest.mark.parametrize("recipe", ["whole.toml", "segments.toml"])
+def test_a_test_set_with_nothing_readable_is_refused(recipe):
+    Path("bad.csv").write_text("path,speaker\nvoice-2/notes.wav,voice-2\n")
+    with pytest.raises(DataError, match=r"notes\.wav as audio"):
+        polyfuse.compare("data", test="bad.csv", recipe=recipe, jobs=1)
+    with pytest.raises(DataError, match=r"notes\.wav as audio"):
+        polyfuse.evaluate("m", "bad.csv", jobs=1)

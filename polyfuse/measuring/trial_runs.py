@@ -19,8 +19,8 @@ from polyfuse.core.verification.verifier import Verifier
 from polyfuse.datasets.loading import AnyPath
 from polyfuse.datasets.samples import Dataset, Sample, as_text
 from polyfuse.extraction.kinds import kind_of
+from polyfuse.measuring.plots import draw_curves
 from polyfuse.scoring.claims import Claim, Verification
-from polyfuse.scoring.plots import draw_curves
 from polyfuse.storage.database import Store
 from polyfuse.storage.key_results import KeyResults, write_key_run
 from polyfuse.storage.models import StoredModel, read_origin

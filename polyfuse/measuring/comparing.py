@@ -19,6 +19,7 @@ from polyfuse.core.verification.detection import Costs
 from polyfuse.core.verification.normalisation import Method
 from polyfuse.core.verification.tuning import Trials, TunedVerifier, tune_verifier
 from polyfuse.datasets.samples import Dataset
+from polyfuse.measuring.study import Correspondency, correspondencies
 from polyfuse.parallel import alone
 from polyfuse.scoring.datasets import score_cases
 from polyfuse.scoring.workspace import Workspace
@@ -26,9 +27,8 @@ from polyfuse.storage.runs import Split
 from polyfuse.training.cutting import reported_cases
 from polyfuse.training.held_out import TunedMembers
 from polyfuse.training.impostors import MemberSet, impostor_trials, known_trials
+from polyfuse.training.normalisations import methods_for
 from polyfuse.training.plan import Combiners, Plan
-from polyfuse.training.study import Correspondency, correspondencies
-from polyfuse.training.verifying import methods_for
 
 
 @dataclass(frozen=True)

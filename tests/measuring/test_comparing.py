@@ -1,5 +1,7 @@
 """`compare` measures the system that `train` stores."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,9 @@ def test_compare_gives_the_figures_of_train_and_evaluate(ten, team):
     assert figures(compared) == pytest.approx(figures(evaluated), abs=1e-4)
     stored = rows_of("select normalisation from models where name = 'm'")
     assert stored == [(figures(compared)["normalisation"],)]
+
+
+def test_training_data_is_refused_as_test_data_before_any_work(voices):
+    with pytest.raises(polyfuse.DataError, match="also in the training data"):
+        polyfuse.compare(voices / "train", test=voices / "train", jobs=1)
+    assert not Path("polyfuse.db").exists()

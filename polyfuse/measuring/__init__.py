@@ -1,0 +1,1 @@
+"""Measures models and studies on labelled data."""
