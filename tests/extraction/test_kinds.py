@@ -99,6 +99,6 @@ def test_messages_about_images_and_tables_have_their_own_nouns(kind, capsys, cap
 def test_a_file_that_only_another_feature_refuses_is_named_though_its_units_are_stored(voices):
     data = some_voices(voices / "train", "data")
     polyfuse.train(data, name="m", **BY_BYTES)
-    with mock.patch("readers.Spectrum.extract", side_effect=DataError("It is too short.")):
-        with pytest.raises(DataError, match="too short"):
-            polyfuse.train(data, name="m", pairs=["cosine:file-spectrum"], jobs=1)
+    strict = mock.patch("readers.Spectrum.extract", side_effect=DataError("It is too short."))
+    with strict, pytest.raises(DataError, match="too short"):
+        polyfuse.train(data, name="m", pairs=["cosine:file-spectrum"], jobs=1)

@@ -18,7 +18,7 @@ _MOST_IMPOSTORS = 200_000
 _MOST_QUANTILES = 10_001
 # How far the floor lies from an impostor's LLR to a true claim's, which is higher when the session
 # is the same. Measured on tuning data.
-_FLOOR_SHARES = {True: 0.62, False: 0.8}
+_FLOOR_SHARES = {True: 0.6, False: 0.8}
 
 
 @dataclass(frozen=True)
