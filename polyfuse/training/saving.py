@@ -7,9 +7,10 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
-from polyfuse.core.errors import StoreError, listing
+from polyfuse.core.errors import PolyfuseError, listing
 from polyfuse.core.model import Model
 from polyfuse.datasets.checks import Copies
+from polyfuse.datasets.folders import visible
 from polyfuse.datasets.samples import Sample
 from polyfuse.storage.cache import Cache
 from polyfuse.storage.database import Store
@@ -37,7 +38,7 @@ def save_trained(cache: Cache, name: str, model: Model, run: Run) -> Trained:
     cache.flush()
     store = cache.store
     ref, number = save_model(store, name, model, run)
-    with suppress(StoreError):  # An earlier version's damage is no fault of this one.
+    with suppress(PolyfuseError):  # Trouble with an earlier version is no fault of this one.
         _report_dropped(store, ref, run)
     results = read_results(store, number)
     return Trained(name, ref.version, model.classes, run.settings["tuning"], results)
@@ -67,8 +68,15 @@ def _report_dropped(store: Store, ref: ModelRef, run: Run) -> None:
 def _enroll_command(store: Store, ref: ModelRef, label: str, samples: list[Sample]) -> str:
     """Rows, Kaldi's utterances, audio in memory and files that have moved have no path to give."""
     are_files = all(os.path.isfile(sample.path) for sample in samples)  # noqa: PTH113 - never raises
-    arguments = [label, *([sample.name for sample in samples] if are_files else ["PATH"])]
+    arguments = [label, *(_paths(samples) if are_files else ["PATH"])]
     elsewhere = store.path if store.path != Store().path else None
     if any(argument.startswith("-") for argument in arguments):
         return f"{command_line('enroll', ref.name, store=elsewhere)} -- {shlex.join(arguments)}"
     return command_line("enroll", ref.name, *arguments, store=elsewhere)
+
+
+def _paths(samples: list[Sample]) -> list[str]:
+    """Name their folder, if it has these samples and nothing else."""
+    names = [sample.name for sample in samples]
+    folder = samples[0].path.parent
+    return [str(folder)] if {*map(str, visible(folder))} == {*names} else names
