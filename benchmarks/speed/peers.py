@@ -5,7 +5,8 @@ import sys
 
 import soundfile
 
-from benchmarks.speed.measure import Cost, command, process, versus, versus_heading
+import polyfuse
+from benchmarks.speed.measure import Cost, call, command, process, versus, versus_heading
 
 
 def run(inputs):
@@ -52,6 +53,10 @@ def identifying(inputs):
     command("train", speech / "train", "--tune", speech / "tune", "--name", "m", *store)
     ours = command("identify", "m", five_seconds(inputs), *store, repeat=7)
     versus("`identify`, one 5 s clip", ours, *importing("sklearn.mixture"))
+    model = polyfuse.load_model("m", store=store[1])
+    samples, rate = soundfile.read(five_seconds(inputs), frames=32_000)
+    ours = call(lambda: model.identify(samples, rate=rate), repeat=50)
+    versus("A loaded model, one 2 s clip, one core", ours, "Real time", Cost(2))
     for title, folder in (("`test`", speech / "test"), ("the whole corpus", speech)):
         seconds = sum(soundfile.info(path).duration for path in folder.rglob("*.flac"))
         ours = command("identify", "m", folder, *store, repeat=2)

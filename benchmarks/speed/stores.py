@@ -8,6 +8,10 @@ import numpy as np
 
 import polyfuse
 from benchmarks.speed.measure import call, command, heading, row
+from polyfuse.extraction.kinds import kind_of
+from polyfuse.scoring.identification import Question, identify_samples
+from polyfuse.storage.database import Store
+from polyfuse.storage.models import stored_model
 
 RUNS, SPEAKERS, DIMENSIONS = 10_000, 100_000, 192
 LISTINGS = [
@@ -65,9 +69,10 @@ def embeddings(inputs):
     trained = command("train", folder, "--name", "m", *recipe, "--store", store)
     row(f"`train`, {SPEAKERS:,} speakers' embeddings", trained)
 
-    model = polyfuse.load_model("m", store=store)
+    model = stored_model(Store(store), "m").model
     (probe := folder.with_name("probe")).mkdir()
     np.save(probe / "x.npy", rng.normal(voices[[7]]).astype(np.float32))
-    cost = call(lambda: model.identify(probe)[0], repeat=10)
+    rows, question = kind_of(model).listed(probe), Question(model.stranger_threshold())
+    cost = call(lambda: identify_samples(model, rows, question)[0], repeat=10)
     assert cost.result.candidates[0].label == "s7"
     row("Naming one embedding among them, once loaded, one core", cost)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import Annotated, Literal
 
 import numpy as np
@@ -75,11 +75,8 @@ class FilterbankCepstrum(FramedFeature):
         peaks = edges[1:-1]
         starts = np.minimum(edges[:-2], peaks - least_slope_hz)
         ends = np.maximum(edges[2:], peaks + least_slope_hz)
-        hertz = np.fft.rfftfreq(self.framing.fft_size, 1 / self.rate)
-        triangles = [
-            np.interp(hertz, at, [0, 1, 0]) for at in np.column_stack([starts, peaks, ends])
-        ]
-        return np.column_stack(triangles).astype(np.float32)
+        corners = np.column_stack([starts, peaks, ends])
+        return _sampled(corners.tobytes(), self.framing.fft_size, self.rate)
 
 
 @dataclass(kw_only=True)
@@ -116,6 +113,14 @@ class LinearCepstrum(FilterbankCepstrum):
 
 # Slaney's scale has 15 steps up to 1 kHz, and 27 more up to 6.4 kHz.
 _SLANEY = 15 * np.log(6.4) / 27
+
+
+@lru_cache(maxsize=64)
+def _sampled(corners: bytes, fft_size: int, rate: int) -> Floats:
+    """Cached, since a loaded model builds its extractors anew for every call."""
+    hertz = np.fft.rfftfreq(fft_size, 1 / rate)
+    triangles = [np.interp(hertz, at, [0, 1, 0]) for at in np.frombuffer(corners).reshape(-1, 3)]
+    return np.column_stack(triangles).astype(np.float32)
 
 
 @cache
