@@ -23,9 +23,11 @@ _IMPOSTORS_ABOVE = 20
 # The `_nearness` that more audio for a speaker needs, and at which audio seems to be someone
 # else's. One who came by enrolment may have brought a new microphone, and so needs more. These
 # were set on tuning data.
-_NEAR_ENOUGH = 0.35
-_NEAR_TO_TRAINED = 0.65
-_NEAR_TO_ENROLLED = 0.9
+_NEAR_ENOUGH = 0.3
+_NEAR_TO_TRAINED = 0.5
+_NEAR_TO_ENROLLED = 0.8
+# Each of so many stretches is compared with the rest. Halves are too unsteady for short audio.
+_STRETCHES = 8
 _LEAST_CLIPS_A_VOICE = 3
 # Two groups of clips are two voices if they are this much less alike than each is to itself.
 _TWO_VOICES = 0.2
@@ -94,15 +96,17 @@ def _nearness(model: Model, clips: Block, speaker: int) -> float:
     An LLR is not enough: people who share a microphone that training never met all pass for each
     other. Audio too short to be compared with itself gets 1.
     """
-    halves = np.array_split(np.arange(len(clips.units)), 2)
-    first, second = (usable_frames(model, clips.take(half)) for half in halves)
-    if first is None or second is None or len(model.classes) == 1:
+    count = len(clips.units)
+    stretches = np.arange(count) * min(_STRETCHES, count) // count
+    rests = (clips.take(np.flatnonzero(stretches != each)) for each in np.unique(stretches))
+    frames = [usable_frames(model, rest) for rest in rests]
+    if None in frames or len(model.classes) == 1:
         return 1
-    guests = model.with_guests({guest_label(0): first, guest_label(1): second}).as_all_guests()
-    raw = np.nan_to_num(seen_scores(guests.score(clips.frames)))
+    guests = model.with_guests({guest_label(at): each for at, each in enumerate(frames) if each})
+    raw = np.nan_to_num(seen_scores(guests.as_all_guests().score(clips.frames)))
     scores = np.tensordot(model.verifier.calibration.weights, raw, axes=1)
-    itself = np.append(scores[halves[0], -1], scores[halves[1], -2]).mean()
-    enrolled = scores[:, :-2].mean(axis=0)
+    itself = scores[np.arange(count), guests.cohort + stretches].mean()
+    enrolled = scores[:, : guests.cohort].mean(axis=0)
     next_best = np.delete(enrolled, speaker).max()
     return float((enrolled[speaker] - next_best) / max(itself - next_best, 1e-9))
 
