@@ -10,7 +10,7 @@ from polyfuse.core.components import Combiner
 from polyfuse.core.decision import Winners
 from polyfuse.core.opinions import Opinions, TuningData
 from polyfuse.core.outcomes import Outcome
-from polyfuse.core.parts import Part
+from polyfuse.core.parts import Part, joined_names
 from polyfuse.core.thresholds import Goal
 
 #: The fold of a sample that overlaps two folds, and so is never held out.
@@ -68,7 +68,7 @@ def tune_fusion(
         tried = fusion.combiner.thresholds(winners.top, len(data.opinions.features))
         candidates = np.asarray(tried, dtype=float)
     threshold = goal.choose(winners, truth, candidates)
-    name = " + ".join(sorted(members))
+    name = joined_names(members)
     return fusion, Outcome(
         part.name, "fusion", name, winners, truth, threshold, candidates, members=members
     )

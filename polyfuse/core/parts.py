@@ -166,5 +166,9 @@ def features_of(pairs: Iterable[Pair]) -> list[Part[Extractor]]:
 
 
 def correspondency_name(pairs: Iterable[Pair]) -> str:
+    return joined_names(pair.name for pair in pairs)
+
+
+def joined_names(pairs: Iterable[str]) -> str:
     """Name a set of pairs, the same way in any order."""
-    return " + ".join(sorted(pair.name for pair in pairs))
+    return " + ".join(sorted(pairs))

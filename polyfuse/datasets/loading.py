@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from numbers import Number
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -35,9 +36,8 @@ _FRAGMENT = re.compile(r"(.+)#(?:t=(\d+\.?\d*)(?:,(\d+\.?\d*))?)?&?(?:channel=([
 
 def dataset_of(samples: Sequence[Sample], source: str, nouns: Nouns) -> Dataset:
     """Hash labelled samples, and put them in order."""
-    digests = {sample.origin: "" for sample in samples}
-    digests = {origin: digest_of(origin) for origin in digests}
-    hashed = [replace(s, label=normal_label(s.label), digest=digests[s.origin]) for s in samples]
+    digest = cache(digest_of)
+    hashed = [replace(s, label=normal_label(s.label), digest=digest(s.origin)) for s in samples]
     hashed.sort(key=lambda s: (s.label, s.session, s.path.name, s.path, s.start))
     return without_copies(Dataset(source, tuple(hashed), nouns))
 

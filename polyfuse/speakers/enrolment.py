@@ -9,7 +9,7 @@ import numpy as np
 from polyfuse.core.arrays import Floats, Ints
 from polyfuse.core.errors import DataError, listing
 from polyfuse.core.model import Model
-from polyfuse.core.scoring import seen_scores
+from polyfuse.core.scoring import Scoring, seen_scores
 from polyfuse.datasets.samples import Dataset
 from polyfuse.extraction.units import Block
 from polyfuse.scoring.decision import Decision
@@ -44,7 +44,8 @@ def own_recordings(model: Model, dataset: Dataset, clips: Block) -> tuple[Datase
     [speaker] = dataset.classes
     claimed = model.classes.index(speaker)
     owners = clips.units.owners
-    [together] = _llrs(model, clips, owners * 0, 1)
+    scoring = model.score(clips.frames)
+    [together] = _llrs(model, scoring, clips, owners * 0, 1)
     best = int(together.argmax())
     is_anyone = together[best] > 0 and _nearness(model, _some(clips), best) > _NEAR_ENOUGH
     if not is_anyone or best != claimed:
@@ -54,7 +55,7 @@ def own_recordings(model: Model, dataset: Dataset, clips: Block) -> tuple[Datase
             "If it is them, perhaps on another microphone, add --force."
         )
     least = min(model.verifier.claim_threshold(_IMPOSTORS_ABOVE), 0)
-    is_odd = _llrs(model, clips, owners, len(dataset))[:, claimed] < least
+    is_odd = _llrs(model, scoring, clips, owners, len(dataset))[:, claimed] < least
     if is_odd.any():
         names = [dataset.samples[at].name for at in np.flatnonzero(is_odd)]
         message = "Left out, as they do not sound like %s: %s. --force enrols them all the same."
@@ -73,15 +74,14 @@ def _some(clips: Block) -> Block:
     return clips.take(np.arange(0, count, -(-count // _MOST_CLIPS)))
 
 
-def _llrs(model: Model, clips: Block, owners: Ints, count: int) -> Floats:
+def _llrs(model: Model, scoring: Scoring, clips: Block, owners: Ints, count: int) -> Floats:
     """Return so many groups of clips x speakers."""
-    scoring = model.score(clips.frames).pooled(owners, clips.units.weights, count)
-    return Decision(model, scoring).llrs
+    return Decision(model, scoring.pooled(owners, clips.units.weights, count)).llrs
 
 
 def _sounds_like(model: Model, speaker: str, clips: Block, enrolled: Collection[str]) -> str | None:
     """Return another enrolled speaker whom `identify` would rightly take this audio for."""
-    [llrs] = _llrs(model, clips, clips.units.owners * 0, 1)
+    [llrs] = _llrs(model, model.score(clips.frames), clips, clips.units.owners * 0, 1)
     best = int(llrs.argmax())
     name = model.classes[best]
     if name == speaker or not llrs[best] > model.stranger_threshold():

@@ -53,14 +53,14 @@ def prepare(options: Options, plan: Plan, corpus: Corpus) -> tuple[Plan, Corpus,
 
 
 def _as_decoded(work: Workspace, corpus: Corpus) -> Corpus:
-    inventories = {each.key: work.features.inventory(each) for each in corpus.datasets()}
+    inventory = work.features.inventory
     for dataset in corpus.datasets():
-        inventories[dataset.key].require_readable(dataset)
-    if not any(inventory.contents for inventory in inventories.values()):
+        inventory(dataset).require_readable(dataset)
+    if not any(inventory(dataset).contents for dataset in corpus.datasets()):
         return corpus
 
     def decoded(dataset: Dataset) -> Dataset:
-        return without_copies(inventories[dataset.key].with_contents(dataset))
+        return without_copies(inventory(dataset).with_contents(dataset))
 
     corpus = corpus.changed(decoded)
     corpus.require_sound(work.kind)

@@ -50,9 +50,11 @@ def _report_dropped(store: Store, ref: ModelRef, run: Run) -> None:
         versions = find_versions(connection, ref.name)
     if not (earlier := [each for each in versions if each.version < ref.version]):
         return
+    if not (enrolled := read_origin(store, earlier[-1]).enrolled()):
+        return
     used = Copies(sample for split in run.splits for sample in split.dataset.samples)
     dropped = defaultdict(list)
-    for sample in read_origin(store, earlier[-1]).enrolled():
+    for sample in enrolled:
         if not used.of(sample):
             dropped[sample.label].append(sample)
     if dropped:

@@ -66,7 +66,7 @@ def _findings(work: Workspace, plan: Plan, corpus: Corpus, pool: Dataset) -> dic
     for places in np.split(np.arange(len(pool)), np.flatnonzero(np.diff(runs)) + 1):
         names = pool.classes[labels[places[0]] : labels[places[-1]] + 1]
         own = labels[places] - labels[places[0]]
-        scores, seconds = _scores(work, plan, members, pool, places, names)
+        scores, seconds = _scores(work, plan, members, pool, places, own, names)
         if (likeness := likeness_of(scores, own)) is not None:
             found["same"] += [(names[a], names[b]) for a, b in same_people(likeness, own)]
             for at, owner in misfiled(likeness, own, seconds).items():
@@ -80,6 +80,7 @@ def _scores(
     members: Sequence[Member],
     pool: Dataset,
     places: Ints,
+    labels: Ints,
     names: tuple[str, ...],
 ) -> tuple[Floats, Floats]:
     """Return members x recordings x speakers for some recordings, and the speech that was used."""
@@ -87,7 +88,6 @@ def _scores(
     numbers = _evenly_spaced(units.owners, places)
     clips = units.take(numbers)
     owners = clips.owners - places[0]
-    labels = pool.take(places).labels(names)
     folds = deal_clips(owners, labels)
     if not members or (folds < 0).all():
         return np.zeros((0, len(places), len(names))), np.zeros(len(places))
